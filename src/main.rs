@@ -1,0 +1,3 @@
+//! The toolrack server.
+
+fn main() {}

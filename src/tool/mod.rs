@@ -1,0 +1,3 @@
+//! What authors use.
+
+pub(crate) mod error;

@@ -1,0 +1,1 @@
+//! The logic behind the built-in tools.
