@@ -28,7 +28,7 @@ check '*.ts *.mts *.js *.mjs' eslint --max-warnings 0 --config $CONFIG/eslint.co
 echo "-- tsc"
 tsc --project $CONFIG/tsconfig.json || status=1
 # Scripts that the server sends to browsers: no Node, no packages.
-check 'src/*.js' tsc --ignoreConfig --noEmit --strict --allowJs --checkJs --types '' \
+check 'src/*.js' tsc --ignoreConfig --noEmit --strict --allowJs --checkJs \
     --target es2023 --module es2022 --lib es2023,dom
 
 exit $status
