@@ -1,1 +1,251 @@
-//! The guarded HTTP client.
+//! The guarded HTTP client: public addresses only, within a time and a size.
+//!
+//! A tool gets the server's client with `ctx.state::<Fetcher>()`.
+
+mod address;
+mod guard;
+mod settings;
+
+use std::error::Error as StdError;
+use std::time::Duration;
+
+use reqwest::header::{ACCEPT, CONTENT_ENCODING, CONTENT_TYPE, HeaderName, LOCATION};
+use reqwest::{Client, Proxy, Response, redirect};
+use tokio::sync::OnceCell;
+use url::Url;
+
+use guard::NotPublic;
+pub use settings::Settings;
+
+use crate::page::excerpt;
+use crate::{Error, Result};
+
+const MAX_REDIRECTS: usize = 10;
+const MAX_URL_BYTES: usize = 8192;
+const USER_AGENT: &str = concat!("toolrack/", env!("CARGO_PKG_VERSION"));
+
+/// Fetches URLs that a caller chose, without letting the caller into the server's own network.
+pub struct Fetcher {
+    timeout: Duration,
+    max_bytes: u64,
+    exceptions: Vec<String>,
+    proxy: Option<Proxy>,
+    /// Dials public addresses only.
+    guarded: OnceCell<Client>,
+    /// For the exceptions and the proxy.
+    trusting: OnceCell<Client>,
+}
+
+/// A complete response, of any status.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Fetched {
+    /// Where the redirects ended, without any user name or password.
+    pub url: Url,
+    /// The HTTP status.
+    pub status: u16,
+    /// The `Content-Type` header.
+    pub content_type: Option<String>,
+    /// The body, decompressed.
+    pub body: Vec<u8>,
+}
+
+impl Fetcher {
+    /// Checks the settings. The client itself is built on first use.
+    ///
+    /// # Errors
+    /// An exception or the proxy is malformed.
+    pub fn new(settings: &Settings) -> Result<Self> {
+        let entries = settings.fetch_allow.iter().map(|entry| entry.trim());
+        let proxy = settings.fetch_proxy.as_deref();
+        Ok(Self {
+            timeout: Duration::from_millis(settings.fetch_timeout_ms),
+            max_bytes: settings.max_response_bytes,
+            exceptions: entries
+                .filter(|entry| !entry.is_empty())
+                .map(guard::parse_exception)
+                .collect::<Result<_>>()?,
+            proxy: proxy
+                .filter(|url| !url.is_empty())
+                .map(parse_proxy)
+                .transpose()?,
+            guarded: OnceCell::new(),
+            trusting: OnceCell::new(),
+        })
+    }
+
+    /// The time allowed for a whole fetch.
+    pub fn timeout(&self) -> Duration {
+        self.timeout
+    }
+
+    /// The size of the largest body, after decompression.
+    pub fn max_response_bytes(&self) -> u64 {
+        self.max_bytes
+    }
+
+    /// Sends a `GET`, follows its redirects and reads the body.
+    ///
+    /// # Errors
+    /// A hop is not public http(s), the server cannot be reached, or a limit is passed. Every
+    /// error is written for the tool's caller, so pass it on with `?`.
+    pub async fn get(&self, url: &str) -> Result<Fetched> {
+        let parsed = Url::parse(url).map_err(|error| {
+            Error::refuse(format!(
+                "{} is not a URL ({error}). Give a whole one, such as https://example.com/page.",
+                excerpt(url)
+            ))
+        })?;
+        let fetch = tokio::time::timeout(self.timeout, self.follow(parsed));
+        fetch.await.map_err(|_| {
+            Error::refuse(format!(
+                "The fetch did not finish within {} ms. \
+                 The server's MCP_FETCH_TIMEOUT_MS setting raises that limit.",
+                self.timeout.as_millis()
+            ))
+        })?
+    }
+
+    async fn follow(&self, mut url: Url) -> Result<Fetched> {
+        for _ in 0..=MAX_REDIRECTS {
+            let request = self.client_for(&url).await?.get(url.clone());
+            let request = request.header(ACCEPT, "text/markdown, text/html;q=0.9, */*;q=0.8");
+            let response = request.send().await.map_err(|e| explain(&e, &url))?;
+            let redirects = matches!(response.status().as_u16(), 301..=303 | 307 | 308);
+            let Some(location) = header(&response, LOCATION).filter(|_| redirects) else {
+                return self.read(response, url).await;
+            };
+            url = url.join(&location).map_err(|error| {
+                let location = excerpt(&location);
+                Error::refuse(format!("The redirect to {location} is malformed: {error}."))
+            })?;
+        }
+        Err(Error::refuse(format!(
+            "Gave up after {MAX_REDIRECTS} redirects. The page may need cookies or a login."
+        )))
+    }
+
+    /// The guard, which every hop passes.
+    async fn client_for(&self, url: &Url) -> Result<&Client> {
+        if !matches!(url.scheme(), "http" | "https") {
+            return Err(Error::refuse(format!(
+                "Only http:// and https:// URLs are fetched, not {}.",
+                excerpt(url.scheme())
+            )));
+        }
+        if url.as_str().len() > MAX_URL_BYTES {
+            return Err(Error::refuse(format!(
+                "The URL is over the limit of {MAX_URL_BYTES} bytes."
+            )));
+        }
+        if self.exceptions.contains(&guard::server(url)) {
+            return self.client(false).await;
+        }
+        guard::check_host(url).map_err(|refusal| refusal.explain(url))?;
+        // A proxy does its own dialling, and may know names that this machine cannot look up.
+        if self.proxy.is_some()
+            && let Some(name) = url.domain()
+            && let Err(error) = guard::look_up(name).await
+            && let Some(refusal) = error.downcast_ref::<NotPublic>()
+        {
+            return Err(refusal.explain(url));
+        }
+        self.client(self.proxy.is_none()).await
+    }
+
+    async fn client(&self, guarded: bool) -> Result<&Client> {
+        let build = async || {
+            let mut builder = Client::builder()
+                .user_agent(USER_AGENT)
+                .redirect(redirect::Policy::none())
+                .no_proxy()
+                // A kept connection would tie one worker's call to another worker's runtime.
+                .pool_max_idle_per_host(0);
+            if guarded {
+                builder = builder.dns_resolver(guard::PublicOnly);
+            } else if let Some(proxy) = &self.proxy {
+                builder = builder.proxy(proxy.clone());
+            }
+            // Building reads the system's certificates from disk.
+            Ok(tokio::task::spawn_blocking(|| builder.build()).await??)
+        };
+        let cell = if guarded {
+            &self.guarded
+        } else {
+            &self.trusting
+        };
+        cell.get_or_try_init(build).await
+    }
+
+    async fn read(&self, mut response: Response, mut url: Url) -> Result<Fetched> {
+        // The client removes this header when it decompresses.
+        if let Some(coding) = header(&response, CONTENT_ENCODING)
+            && is_compression(&coding)
+        {
+            return Err(Error::refuse(format!(
+                "The response is compressed as {}; only gzip, deflate and br can be read.",
+                excerpt(&coding)
+            )));
+        }
+        self.check_size(response.content_length().unwrap_or(0))?;
+        let mut body = Vec::new();
+        while let Some(chunk) = response.chunk().await.map_err(|e| explain(&e, &url))? {
+            self.check_size((body.len() + chunk.len()) as u64)?;
+            body.extend_from_slice(&chunk);
+        }
+        // These fail only for URLs with no host.
+        let _ = (url.set_username(""), url.set_password(None));
+        Ok(Fetched {
+            url,
+            status: response.status().as_u16(),
+            content_type: header(&response, CONTENT_TYPE),
+            body,
+        })
+    }
+
+    fn check_size(&self, bytes: u64) -> Result<()> {
+        if bytes > self.max_bytes {
+            return Err(Error::refuse(format!(
+                "The response is over the limit of {} bytes. \
+                 The server's MCP_MAX_RESPONSE_BYTES setting raises it.",
+                self.max_bytes
+            )));
+        }
+        Ok(())
+    }
+}
+
+fn parse_proxy(url: &str) -> Result<Proxy> {
+    Url::parse(url)
+        .ok()
+        .filter(|url| matches!(url.scheme(), "http" | "https"))
+        .and_then(|url| Proxy::all(url).ok())
+        .ok_or_else(|| Error::refuse("MCP_FETCH_PROXY: give a URL such as http://proxy:3128"))
+}
+
+/// Servers also put `identity`, `none` and charsets in `Content-Encoding`.
+fn is_compression(coding: &str) -> bool {
+    let coding = coding.to_ascii_lowercase();
+    ["zip", "deflate", "br", "zstd", "compress"]
+        .iter()
+        .any(|name| coding.contains(name))
+}
+
+fn header(response: &Response, name: HeaderName) -> Option<String> {
+    let value = response.headers().get(name)?;
+    Some(String::from_utf8_lossy(value.as_bytes()).into_owned())
+}
+
+/// Words a failure by its deepest cause, which is the one that says what to do.
+fn explain(error: &(dyn StdError + 'static), url: &Url) -> Error {
+    if let Some(refusal) = error.downcast_ref::<NotPublic>() {
+        return refusal.explain(url);
+    }
+    match error.source() {
+        Some(cause) => explain(cause, url),
+        None => {
+            let server = excerpt(&guard::server(url));
+            Error::refuse(format!("Could not fetch from {server}: {error}."))
+        }
+    }
+}
