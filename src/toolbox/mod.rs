@@ -1,1 +1,3 @@
 //! The logic behind the built-in tools.
+
+pub mod calculator;
