@@ -146,7 +146,7 @@ async function run() {
     if (Array.isArray(issues)) editor.showIssues(issues);
     else part("outcome").scrollIntoView({ block: "nearest" });
   } catch (error) {
-    if (running !== call) return;
+    if (tool.name !== chosen?.name) return;
     if (call.signal.aborted) result.showNoAnswer("cancelled", "What the tool had already done stays done.");
     else result.showNoAnswer("no answer", error instanceof Error ? error.message : String(error));
     if (error instanceof server.Unauthorized) void signIn(true);

@@ -69,15 +69,15 @@ function filter() {
 
 search.oninput = filter;
 
-search.onkeydown = (event) => {
+search.addEventListener("keydown", (event) => {
   const first = list.querySelector("a");
   if (event.key === "ArrowDown") first?.focus();
   else if (event.key === "Enter") first?.click();
   else return;
   event.preventDefault();
-};
+});
 
-list.onkeydown = (event) => {
+list.addEventListener("keydown", (event) => {
   const here = document.activeElement;
   const next = {
     ArrowDown: here?.nextElementSibling,
@@ -88,7 +88,7 @@ list.onkeydown = (event) => {
   if (!(next instanceof HTMLElement)) return;
   event.preventDefault();
   next.focus();
-};
+});
 
 document.addEventListener("keydown", (event) => {
   const typing = event.target instanceof Element && event.target.matches("input, textarea, select");
