@@ -1,0 +1,116 @@
+//! Which paths inside the root are out of reach.
+
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use ignore::Match;
+use ignore::gitignore::{Gitignore, GitignoreBuilder};
+use regex::Regex;
+
+use crate::{Error, Result};
+
+/// `.gitignore` patterns in lower case, matched against absolute paths.
+const CREDENTIALS: &str = "
+    .env* *.env .dev.vars .git .git-credentials **/.config/git/credentials .htpasswd
+    .bash_history .zsh_history
+
+    .ssh .gnupg id_rsa* id_dsa* id_ecdsa* id_ed25519* ssh_host_*_key
+    *.pem *.key *.p8 *.p12 *.pfx *.ppk *.jks *.keystore *.kdbx
+
+    .aws .azure .kube .oci kubeconfig *.kubeconfig .s3cfg .boto .vault-token rclone.conf
+    **/.config/gcloud **/.config/gh **/.config/doctl **/.docker/config.json .dockercfg
+    **/containers/auth.json credentials.json application_default_credentials.json
+    .terraformrc credentials.tfrc.json *.tfstate *.tfstate.backup .pgpass .my.cnf
+
+    .netrc _netrc .npmrc .yarnrc .yarnrc.yml .pypirc pip.conf nuget.config
+    **/.cargo/credentials **/.cargo/credentials.toml **/.gem/credentials **/.bundle/config
+    **/.m2/settings.xml **/.gradle/gradle.properties **/.composer/auth.json
+    **/composer/auth.json **/pypoetry/auth.toml
+
+    mcp.json .mcp.json mcp_config.json *mcp_settings.json claude_desktop_config.json .claude.json
+    **/.claude/settings.json **/.claude/settings.local.json **/.claude/.credentials.json
+    **/.codex/config.toml **/.codex/auth.json
+    **/.gemini/settings.json **/.gemini/oauth_creds.json
+";
+
+static BUILT_IN: LazyLock<Gitignore> = LazyLock::new(|| {
+    compile(CREDENTIALS.split_whitespace()).expect("the built-in patterns are valid")
+});
+
+/// A key's header with key material after it, so that prose about keys stays readable.
+static PRIVATE_KEY: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new("-----BEGIN [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----[[:ascii:]]{0,200}?[A-Za-z0-9+/]{60}")
+        .expect("the pattern is valid")
+});
+
+/// The built-in list under the user's changes. Paths are relative to the root.
+#[derive(Debug)]
+pub(super) struct DenyList {
+    changes: Gitignore,
+    folded_root: PathBuf,
+}
+
+impl DenyList {
+    pub(super) fn new(root: &Path, patterns: &[String]) -> Result<Self> {
+        let changes = compile(patterns.iter().map(|pattern| pattern.trim()))
+            .map_err(|error| Error::refuse(format!("MCP_DENY_PATHS: {error}")))?;
+        Ok(Self {
+            changes,
+            folded_root: fold_path(root),
+        })
+    }
+
+    /// Whether `path` or a folder above it is denied.
+    pub(super) fn denies(&self, path: &Path, is_dir: bool) -> bool {
+        path.ancestors()
+            .take_while(|step| !step.as_os_str().is_empty())
+            .any(|step| self.denies_entry(step, is_dir || step != path))
+    }
+
+    /// Whether an entry of a folder that is itself in reach is denied.
+    pub(super) fn denies_entry(&self, path: &Path, is_dir: bool) -> bool {
+        let path = fold_path(path);
+        let listed = |path: &Path| {
+            let path = path.strip_prefix("/").unwrap_or(path);
+            BUILT_IN.matched(path, true).is_ignore()
+        };
+        match self.changes.matched(&path, is_dir) {
+            Match::Ignore(_) => true,
+            Match::Whitelist(_) => false,
+            // A server started inside `.aws` must not serve it.
+            Match::None => {
+                listed(&self.folded_root.join(&path))
+                    || (path.parent() == Some(Path::new("")) && listed(&self.folded_root))
+            }
+        }
+    }
+
+    /// Private keys go by any name, so they are also known by their text.
+    pub(super) fn denies_text(&self, path: &Path, text: &str) -> bool {
+        text.contains("PRIVATE KEY")
+            && PRIVATE_KEY.is_match(text)
+            && !self.changes.matched(fold_path(path), false).is_whitelist()
+    }
+}
+
+fn compile<'a>(patterns: impl Iterator<Item = &'a str>) -> Result<Gitignore, ignore::Error> {
+    let mut builder = GitignoreBuilder::new(".");
+    // A mistyped rule must stop start-up, not protect nothing.
+    builder.allow_unclosed_class(false);
+    for pattern in patterns {
+        // `./secrets` means nothing in a .gitignore, but is a natural thing to write.
+        let anchored = pattern.strip_prefix("./").map(|rest| format!("/{rest}"));
+        builder.add_line(None, &fold(anchored.as_deref().unwrap_or(pattern)))?;
+    }
+    builder.build()
+}
+
+/// One spelling for all that a case-blind file system takes as the same path.
+pub(super) fn fold_path(path: &Path) -> PathBuf {
+    fold(&path.to_string_lossy()).into()
+}
+
+fn fold(text: &str) -> String {
+    // Through upper case, so that `ſ` becomes `s` as it does on macOS.
+    text.to_uppercase().to_lowercase()
+}

@@ -1,0 +1,77 @@
+//! Each way a file operation fails, and its sentence.
+
+use std::io::{self, ErrorKind};
+use std::path::Path;
+
+use cap_std::fs::Metadata;
+
+use crate::Error;
+
+#[derive(Debug)]
+pub(super) enum Fault {
+    Outside,
+    Denied,
+    OwnConfig,
+    LinkLoop,
+    Folder,
+    Special,
+    ReadOnly,
+    Binary,
+    Encoding { line: usize },
+    TooLarge { limit: u64 },
+    Io(io::Error),
+}
+
+impl From<io::Error> for Fault {
+    fn from(error: io::Error) -> Self {
+        Self::Io(error)
+    }
+}
+
+impl Fault {
+    pub(super) fn unless_file(metadata: &Metadata) -> Result<(), Self> {
+        match metadata.file_type() {
+            kind if kind.is_file() => Ok(()),
+            kind if kind.is_dir() => Err(Self::Folder),
+            _ => Err(Self::Special),
+        }
+    }
+
+    /// The error for a caller who asked for `path`.
+    pub(super) fn explain(self, path: &Path, root: &Path) -> Error {
+        let path = crate::page::excerpt(&path.to_string_lossy());
+        let root = root.display();
+        let reason = match self {
+            Self::Outside => format!("is outside the workspace. Use a path inside {root}."),
+            Self::Denied => "is out of reach, as it may hold credentials. \
+                The server's MCP_DENY_PATHS setting changes that list."
+                .into(),
+            Self::OwnConfig => "is this server's own config, which tools cannot write.".into(),
+            Self::LinkLoop => "leads into a loop of links.".into(),
+            Self::Folder => "is a folder, not a file. Use list_directory to see into it.".into(),
+            Self::Special => "is a pipe, socket or device, not a regular file.".into(),
+            Self::ReadOnly => "is read-only. Change its mode first, or write elsewhere.".into(),
+            Self::Binary => {
+                "is a binary file. Only UTF-8 text, or UTF-16 with a BOM, can be read.".into()
+            }
+            Self::Encoding { line } => {
+                format!("is not valid UTF-8 or UTF-16 (see line {line}). Save it as UTF-8.")
+            }
+            Self::TooLarge { limit } => format!(
+                "is over the limit of {limit} bytes. \
+                 The server's MCP_MAX_FILE_BYTES setting raises it."
+            ),
+            Self::Io(error) => match error.kind() {
+                ErrorKind::NotFound => {
+                    return Error::not_found(format!(
+                        "{path} does not exist. Paths start at {root}; \
+                         list_directory shows what is there."
+                    ));
+                }
+                ErrorKind::NotADirectory => "names a file where a folder is needed.".into(),
+                _ => format!("cannot be used: {error}."),
+            },
+        };
+        Error::refuse(format!("{path} {reason}"))
+    }
+}

@@ -1,0 +1,135 @@
+//! From a caller's path to an open handle.
+//!
+//! Links are first resolved by hand, so that the deny list sees where a path really leads. The
+//! result is then opened a step at a time without following links, so that a link swapped in
+//! between the two fails the open rather than escapes the check.
+
+use std::ffi::OsStr;
+use std::io::{self, ErrorKind};
+use std::path::{Component, Path, PathBuf};
+
+use cap_fs_ext::{DirExt, FollowSymlinks, OpenOptionsFollowExt, OpenOptionsSyncExt};
+use cap_std::ambient_authority;
+use cap_std::fs::{Dir, File, OpenOptions};
+
+use super::deny::DenyList;
+use super::fault::Fault;
+use crate::{Error, Result};
+
+const MAX_LINKS: usize = 40;
+const MAX_PATH_BYTES: usize = 4096;
+
+/// The open root and its rules.
+#[derive(Debug)]
+pub(super) struct Root {
+    pub(super) dir: Dir,
+    /// With links resolved.
+    pub(super) real: PathBuf,
+    /// As it was given.
+    spelt: PathBuf,
+    pub(super) deny: DenyList,
+}
+
+impl Root {
+    pub(super) fn open(path: &Path, deny_paths: &[String]) -> Result<Self> {
+        let unusable = |error: io::Error| {
+            Error::refuse(format!(
+                "MCP_WORKSPACE_ROOT: cannot open the folder {}: {error}",
+                path.display()
+            ))
+        };
+        let real = path.canonicalize().map_err(unusable)?;
+        Ok(Self {
+            dir: Dir::open_ambient_dir(&real, ambient_authority()).map_err(unusable)?,
+            spelt: std::path::absolute(path).map_err(unusable)?,
+            deny: DenyList::new(&real, deny_paths)?,
+            real,
+        })
+    }
+
+    /// Where `path` leads: relative to the root, free of links, and in reach. It need not exist.
+    pub(super) fn resolve(&self, path: &Path) -> Result<PathBuf, Fault> {
+        if path.as_os_str().len() > MAX_PATH_BYTES {
+            return Err(io::Error::from(ErrorKind::InvalidFilename).into());
+        }
+        let mut pending = path.to_owned();
+        'restart: for _ in 0..MAX_LINKS {
+            let mut resolved = PathBuf::new();
+            let mut is_dir = true;
+            let mut steps = self.strip_root(&pending)?.components();
+            while let Some(step) = steps.next() {
+                match step {
+                    Component::Normal(name) => resolved.push(name),
+                    Component::CurDir => continue,
+                    Component::ParentDir if resolved.pop() => continue,
+                    _ => return Err(Fault::Outside),
+                }
+                let rest = steps.as_path();
+                let is_last = rest.as_os_str().is_empty();
+                // What cannot be looked at is reported when it is opened, after the deny list.
+                let kind = self.dir.symlink_metadata(&resolved).map(|m| m.file_type());
+                is_dir = kind.as_ref().map_or(!is_last, |kind| !kind.is_file());
+                if kind.is_ok_and(|kind| kind.is_symlink()) {
+                    // A rule may name the path as it is spelt rather than where it leads.
+                    self.check(&resolved.iter().chain(rest).collect::<PathBuf>(), true)?;
+                    let target = self.dir.read_link_contents(&resolved)?;
+                    resolved.pop();
+                    pending = resolved.join(target).join(rest);
+                    continue 'restart;
+                }
+            }
+            self.check(&resolved, is_dir)?;
+            return Ok(resolved);
+        }
+        Err(Fault::LinkLoop)
+    }
+
+    fn check(&self, path: &Path, is_dir: bool) -> Result<(), Fault> {
+        if self.deny.denies(path, is_dir) {
+            return Err(Fault::Denied);
+        }
+        Ok(())
+    }
+
+    fn strip_root<'a>(&self, path: &'a Path) -> Result<&'a Path, Fault> {
+        if path.is_relative() {
+            return Ok(path);
+        }
+        path.strip_prefix(&self.spelt)
+            .or_else(|_| path.strip_prefix(&self.real))
+            .map_err(|_| Fault::Outside)
+    }
+
+    /// Opens the folder at a resolved path.
+    pub(super) fn open_dir(&self, resolved: &Path) -> io::Result<Dir> {
+        resolved
+            .iter()
+            .try_fold(self.dir.try_clone()?, |dir, name| {
+                dir.open_dir_nofollow(name)
+            })
+    }
+}
+
+/// The folder and the name of a resolved path that should be a file.
+pub(super) fn split(resolved: &Path) -> Result<(&Path, &OsStr), Fault> {
+    resolved
+        .parent()
+        .zip(resolved.file_name())
+        .ok_or(Fault::Folder)
+}
+
+/// Opens an entry of `dir`, neither following a link nor waiting for a FIFO's writer.
+pub(super) fn open_entry(dir: &Dir, name: &OsStr) -> io::Result<File> {
+    let mut options = OpenOptions::new();
+    options.read(true).follow(FollowSymlinks::No).nonblock(true);
+    dir.open_with(name, &options)
+}
+
+/// A resolved path as callers see it.
+pub(super) fn display(resolved: &Path) -> String {
+    if resolved.as_os_str().is_empty() {
+        return ".".into();
+    }
+    let text = resolved.to_string_lossy();
+    text.replace(std::path::MAIN_SEPARATOR, "/")
+}
