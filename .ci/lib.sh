@@ -88,6 +88,11 @@ need_node() {
     export PATH=$dir/node_modules/.bin:$PATH
 }
 
+# node_test FILE...: Node's test runner, with a time limit so that a lost message cannot hang it.
+node_test() {
+    node --test --test-reporter=spec --test-timeout=120000 "$@"
+}
+
 install_python_packages() {
     python3 -m venv "$1"
     "$1/bin/pip" install --quiet --no-compile --requirement "$ROOT/tests/outside/requirements.txt"

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Type-checks and lints every source file that is not Rust.
 source .ci/lib.sh
-need_apt shellcheck
+need_apt shellcheck lua-check
 need_node
 need_python
 
@@ -19,6 +19,9 @@ check() {
 }
 
 check '*.sh .ci/run bench/run' shellcheck --external-sources
+
+# The globals are the hooks of a wrk script.
+check '*.lua' luacheck --quiet --no-color --std luajit --globals setup init request response 'done' unmarked --
 
 check '*.py' ruff check --quiet --no-cache --config $CONFIG/ruff.toml
 check '*.py' ruff format --quiet --no-cache --diff --config $CONFIG/ruff.toml
