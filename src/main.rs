@@ -1,3 +1,7 @@
-//! The toolrack server.
+//! The toolrack server: every file in `src/tools/`, behind the stock command line.
 
-fn main() {}
+mod tools;
+
+fn main() -> std::process::ExitCode {
+    toolrack::Server::builder().run()
+}

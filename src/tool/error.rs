@@ -1,8 +1,11 @@
 //! What a handler fails with: one message for the caller, or one for the log.
 
 use std::fmt;
+use std::time::Duration;
 
 use serde::Serialize;
+
+use crate::protocol::{Capability, Status};
 
 /// The result of a handler.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -22,6 +25,22 @@ pub(crate) enum Cause {
     NotFound(String),
     Invalid(Vec<Issue>),
     Unexpected(BoxError),
+    /// An unexpected error that has been logged under this reference.
+    Logged(u64),
+    BadJson(serde_json::Error),
+    /// No tool has that name.
+    Unknown(String),
+    /// The scopes that the caller needs, separated by spaces.
+    Forbidden(Box<str>),
+    TimedOut(Duration),
+    Cancelled,
+    /// The setting whose limit was reached.
+    Overloaded(&'static str),
+    /// The seconds to wait.
+    RateLimited(u64),
+    CannotAnswer(Capability),
+    /// The handler has questions that the client has yet to answer.
+    Unanswered,
 }
 
 /// One bad field of an input.
@@ -53,6 +72,44 @@ impl Error {
     pub(crate) fn from_issues(issues: Vec<Issue>) -> Self {
         Self(Cause::Invalid(issues))
     }
+
+    /// The kind of failure as `/invoke` and the log name it, such as `invalid_input`.
+    pub fn code(&self) -> &'static str {
+        self.class().0
+    }
+
+    /// The bad fields, if the input was refused.
+    pub fn issues(&self) -> &[Issue] {
+        match &self.0 {
+            Cause::Invalid(issues) => issues,
+            _ => &[],
+        }
+    }
+
+    pub(crate) fn status(&self) -> Status {
+        match &self.0 {
+            Cause::Forbidden(scopes) => Status::NeedsScopes(scopes.clone()),
+            Cause::Overloaded(_) => Status::RetryAfter(self.class().1, 1),
+            Cause::RateLimited(seconds) => Status::RetryAfter(self.class().1, *seconds),
+            _ => Status::Code(self.class().1),
+        }
+    }
+
+    fn class(&self) -> (&'static str, u16) {
+        match self.0 {
+            Cause::BadJson(_) => ("invalid_json", 400),
+            Cause::Invalid(_) => ("invalid_input", 400),
+            Cause::Forbidden(_) => ("insufficient_scope", 403),
+            Cause::Unknown(_) => ("unknown_tool", 404),
+            Cause::Refused(_) | Cause::NotFound(_) => ("refused", 422),
+            Cause::CannotAnswer(_) | Cause::Unanswered => ("input_required", 422),
+            Cause::Cancelled => ("cancelled", 422),
+            Cause::RateLimited(_) => ("rate_limited", 429),
+            Cause::Unexpected(_) | Cause::Logged(_) => ("internal_error", 500),
+            Cause::Overloaded(_) => ("overloaded", 503),
+            Cause::TimedOut(_) => ("timeout", 504),
+        }
+    }
 }
 
 impl Issue {
@@ -74,7 +131,33 @@ impl<E: Into<BoxError>> From<E> for Error {
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.0 {
-            Cause::Refused(message) | Cause::NotFound(message) => f.write_str(message),
+            Cause::Refused(message) | Cause::NotFound(message) | Cause::Unknown(message) => {
+                f.write_str(message)
+            }
+            Cause::Logged(reference) => write!(
+                f,
+                "The call failed unexpectedly. The server's log has the details under reference {reference:012x}."
+            ),
+            Cause::BadJson(error) => write!(f, "The arguments cannot be read as JSON: {error}."),
+            Cause::Forbidden(scopes) => write!(f, "This needs a token with the scopes: {scopes}."),
+            Cause::TimedOut(limit) => write!(
+                f,
+                "The call did not finish within {limit:?} and was stopped. What it had begun may have taken effect."
+            ),
+            Cause::Cancelled => f.write_str("The call was cancelled."),
+            Cause::Overloaded(setting) => {
+                write!(
+                    f,
+                    "The server is at its limit ({setting}). Try again shortly."
+                )
+            }
+            Cause::RateLimited(seconds) => write!(f, "Too many calls. Try again in {seconds} s."),
+            Cause::CannotAnswer(capability) => write!(
+                f,
+                "This call must ask a question that this client cannot answer. Use an MCP client that supports {}.",
+                capability.name()
+            ),
+            Cause::Unanswered => f.write_str("The call is waiting for an answer from the client."),
             Cause::Invalid(issues) => {
                 f.write_str("Invalid input:")?;
                 issues.iter().try_for_each(|issue| match &*issue.path {

@@ -1,0 +1,145 @@
+//! What the server offers right now, and the news when that changes.
+
+mod filter;
+mod snapshot;
+
+use std::sync::{Arc, Mutex, PoisonError};
+
+use arc_swap::{ArcSwap, Guard};
+use tokio::sync::broadcast;
+
+pub(crate) use self::filter::ToolFilter;
+pub(crate) use self::snapshot::{List, Snapshot};
+use crate::tool::error::{Error, Result};
+use crate::tool::{Caller, Entry, Kind};
+
+/// A stream that falls further behind than this is told that everything has changed.
+const CHANGES_KEPT: usize = 256;
+
+/// The tools, prompts and resources of a server. Changing it tells the connected clients.
+///
+/// Get it from [`Server::catalog`](crate::Server::catalog), or in a handler from
+/// `context.state::<Catalog>()`. Clones share one catalog.
+#[derive(Clone)]
+pub struct Catalog(Arc<Shared>);
+
+struct Shared {
+    current: ArcSwap<Snapshot>,
+    /// Writers take turns; readers never wait.
+    writing: Mutex<()>,
+    changes: broadcast::Sender<Change>,
+    filter: ToolFilter,
+}
+
+#[derive(Debug, Clone)]
+pub(crate) enum Change {
+    List(Kind),
+    Resource(Arc<str>),
+}
+
+impl Catalog {
+    pub(crate) fn new(filter: ToolFilter) -> Self {
+        let changes = broadcast::Sender::new(CHANGES_KEPT);
+        Self(Arc::new(Shared {
+            current: ArcSwap::default(),
+            writing: Mutex::default(),
+            changes,
+            filter,
+        }))
+    }
+
+    /// Adds a [`RawTool`](crate::RawTool) or an [`Entry`].
+    ///
+    /// # Errors
+    /// If its name is illegal or taken, or it has no description or a bad schema.
+    pub fn add(&self, entry: impl Into<Entry>) -> Result<()> {
+        self.edit(|_| false, vec![entry.into()]).map(drop)
+    }
+
+    /// Removes the entry of that kind and name, and says whether there was one. Calls that are
+    /// running finish.
+    pub fn remove(&self, kind: Kind, name: &str) -> bool {
+        self.edit(|entry| entry.kind == kind && entry.name == name, Vec::new())
+            .unwrap_or(false)
+    }
+
+    /// Removes the tools named `old` and adds `new`, as one change.
+    ///
+    /// # Errors
+    /// As [`add`](Self::add); nothing has changed then.
+    pub fn replace(&self, old: &[impl AsRef<str>], new: Vec<impl Into<Entry>>) -> Result<()> {
+        let old: std::collections::HashSet<_> = old.iter().map(AsRef::as_ref).collect();
+        let is_old = |entry: &Entry| entry.kind == Kind::Tool && old.contains(entry.name.as_str());
+        self.edit(is_old, new.into_iter().map(Into::into).collect())
+            .map(drop)
+    }
+
+    /// Tells the clients that watch the resource at `uri` to read it again.
+    pub fn resource_changed(&self, uri: &str) {
+        self.announce(Change::Resource(uri.into()));
+    }
+
+    /// The number of tools in the menu that `caller` sees.
+    pub fn tool_count(&self, caller: &Caller) -> usize {
+        self.snapshot().listed(List::Tools, caller).count()
+    }
+
+    /// Whether the tool is served and `caller` may call it.
+    pub(crate) fn allows(&self, name: &str, caller: &Caller) -> bool {
+        self.snapshot()
+            .find(Kind::Tool, name)
+            .is_some_and(|tool| caller.has_scopes(&tool.scopes))
+    }
+
+    pub(crate) fn snapshot(&self) -> Guard<Arc<Snapshot>> {
+        self.0.current.load()
+    }
+
+    pub(crate) fn changes(&self) -> broadcast::Receiver<Change> {
+        self.0.changes.subscribe()
+    }
+
+    pub(crate) fn filter(&self) -> &ToolFilter {
+        &self.0.filter
+    }
+
+    fn announce(&self, change: Change) {
+        // An error only means that nobody is listening.
+        let _ = self.0.changes.send(change);
+    }
+
+    /// Says whether anything changed.
+    fn edit(&self, is_removed: impl Fn(&Entry) -> bool, mut added: Vec<Entry>) -> Result<bool> {
+        for entry in &mut added {
+            entry
+                .vet()
+                .map_err(|fault| Error::refuse(format!("{} {fault}", snapshot::describe(entry))))?;
+        }
+        added.retain(|entry| entry.kind != Kind::Tool || self.0.filter.admits(&entry.name));
+
+        let _turn = self
+            .0
+            .writing
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner);
+        let before = self.0.current.load_full();
+        let (removed, kept): (Vec<_>, Vec<_>) =
+            before.entries().cloned().partition(|it| is_removed(it));
+        let is_touched = |kind| {
+            added
+                .iter()
+                .chain(removed.iter().map(Arc::as_ref))
+                .any(|entry| entry.kind == kind)
+        };
+        let changed: Vec<_> = Kind::ALL
+            .into_iter()
+            .filter(|kind| is_touched(*kind))
+            .collect();
+        let after = Snapshot::new(kept.into_iter().chain(added.into_iter().map(Arc::new)))?;
+        self.0.current.store(Arc::new(after));
+        changed
+            .iter()
+            .for_each(|kind| self.announce(Change::List(*kind)));
+        Ok(!changed.is_empty())
+    }
+}

@@ -1,0 +1,52 @@
+//! The options that every command which builds a server takes.
+
+use clap::Args;
+
+use crate::config::Settings;
+use crate::net::{self, Fetcher};
+use crate::server::{Builder, Server};
+use crate::tool::error::Result;
+use crate::workspace::{self, Workspace};
+
+#[derive(Args, Clone)]
+#[command(about = None, long_about = None)]
+pub(super) struct Options {
+    #[command(flatten)]
+    pub server: Settings,
+    #[command(flatten)]
+    pub workspace: workspace::Settings,
+    #[command(flatten)]
+    pub net: net::Settings,
+}
+
+/// How long the server will live, and who can reach it.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Use {
+    OneCommand,
+    Local,
+    Public,
+}
+
+impl Options {
+    /// Starts the log and builds the server.
+    pub(super) async fn build(&self, builder: Builder, purpose: Use) -> Result<Server> {
+        use tracing::level_filters::LevelFilter;
+        let level = if purpose == Use::OneCommand {
+            LevelFilter::WARN
+        } else {
+            LevelFilter::INFO
+        };
+        crate::logging::start(self.server.log_format, level)?;
+
+        let builder = builder
+            .state(Workspace::open(
+                &self.workspace,
+                purpose == Use::Public,
+                None,
+            )?)
+            .state(Fetcher::new(&self.net)?);
+        let server = builder.build_with(self.server.clone()).await?;
+        server.catalog().filter().warn_of_unmatched();
+        Ok(server)
+    }
+}

@@ -1,0 +1,148 @@
+//! HTTP headers that mirror the body, so that a gateway and the server act on the same facts.
+
+use std::borrow::Cow;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use serde_json::Value;
+
+use super::response::RpcError;
+
+/// The mirrored headers of one HTTP request.
+pub(crate) struct Mirror<'a> {
+    pub version: Option<&'a [u8]>,
+    pub method: Option<&'a [u8]>,
+    pub name: Option<&'a [u8]>,
+    /// Finds any other header by name.
+    pub other: &'a dyn Fn(&str) -> Option<Vec<u8>>,
+}
+
+impl<'a> Mirror<'a> {
+    /// Some clients and proxies send the version twice, joined by a comma.
+    pub(crate) fn version(&self) -> Option<&'a str> {
+        let text = str::from_utf8(self.version?).unwrap_or("?");
+        Some(match text.split_once(',') {
+            Some((first, rest)) if rest.split(',').all(|next| next.trim() == first.trim()) => {
+                first.trim()
+            }
+            _ => text,
+        })
+    }
+}
+
+/// Checks that the header `name` was sent and says what the body says.
+pub(crate) fn check_header(name: &str, sent: Option<&[u8]>, body: &str) -> Result<(), RpcError> {
+    check(name, sent, |sent| sent == body.as_bytes())
+}
+
+fn check(name: &str, sent: Option<&[u8]>, agrees: impl Fn(&[u8]) -> bool) -> Result<(), RpcError> {
+    let fault = match sent.map(decode) {
+        Some(Some(sent)) if agrees(&sent) => return Ok(()),
+        Some(Some(_)) => "does not match the body",
+        Some(None) => "must be plain ASCII, or Base64 written as =?base64?...?=",
+        None => "is missing",
+    };
+    Err(RpcError::header_mismatch(format_args!(
+        "the {name} header {fault}"
+    )))
+}
+
+fn decode(value: &[u8]) -> Option<Cow<'_, [u8]>> {
+    match value
+        .strip_prefix(b"=?base64?")
+        .and_then(|rest| rest.strip_suffix(b"?="))
+    {
+        Some(encoded) => BASE64_STANDARD.decode(encoded).ok().map(Cow::Owned),
+        None => value.is_ascii().then_some(Cow::Borrowed(value)),
+    }
+}
+
+/// A tool parameter marked `x-mcp-header`.
+#[derive(Debug)]
+pub(crate) struct MirroredParam {
+    header: String,
+    path: Vec<String>,
+}
+
+impl MirroredParam {
+    /// Finds the marked parameters. Clients hide a tool with a bad mark, so that is an error.
+    pub(crate) fn all_in(schema: &Value) -> Result<Vec<Self>, String> {
+        let mut found = Vec::new();
+        collect(schema, Some(&[]), &mut found)?;
+        Ok(found)
+    }
+
+    pub(crate) fn check(&self, mirror: &Mirror<'_>, arguments: &Value) -> Result<(), RpcError> {
+        let sent = (mirror.other)(&self.header);
+        let sent = sent.as_deref();
+        match self.path.iter().fold(arguments, |value, key| &value[key]) {
+            Value::Null if sent.is_none() => Ok(()),
+            Value::String(text) => check_header(&self.header, sent, text),
+            Value::Bool(flag) => check_header(&self.header, sent, &flag.to_string()),
+            value => check(&self.header, sent, |sent| {
+                value.is_number() && serde_json::from_slice(sent).ok() == value.as_f64()
+            }),
+        }
+    }
+}
+
+/// `path` is `None` once the walk has left the chain of `properties`.
+fn collect(
+    schema: &Value,
+    path: Option<&[String]>,
+    found: &mut Vec<MirroredParam>,
+) -> Result<(), String> {
+    if let Some(branches) = schema.as_array() {
+        return branches
+            .iter()
+            .try_for_each(|branch| collect(branch, None, found));
+    }
+    for (keyword, value) in schema.as_object().into_iter().flatten() {
+        match keyword.as_str() {
+            "x-mcp-header" => found.push(mark(schema, value, path, found)?),
+            "properties" => {
+                for (name, property) in value.as_object().into_iter().flatten() {
+                    let path = path.map(|path| [path, std::slice::from_ref(name)].concat());
+                    collect(property, path.as_deref(), found)?;
+                }
+            }
+            "const" | "default" | "enum" | "examples" => {}
+            _ => collect(value, None, found)?,
+        }
+    }
+    Ok(())
+}
+
+fn mark(
+    schema: &Value,
+    name: &Value,
+    path: Option<&[String]>,
+    earlier: &[MirroredParam],
+) -> Result<MirroredParam, String> {
+    let is_token = |byte: u8| byte.is_ascii_alphanumeric() || b"!#$%&'*+-.^_`|~".contains(&byte);
+    let token = name.as_str().unwrap_or_default();
+    let header = format!("Mcp-Param-{token}");
+    let fault = match path {
+        _ if token.is_empty() || !token.bytes().all(is_token) => "is not a legal header name",
+        _ if earlier
+            .iter()
+            .any(|other| other.header.eq_ignore_ascii_case(&header)) =>
+        {
+            "is used twice"
+        }
+        _ if !matches!(
+            schema["type"].as_str(),
+            Some("string" | "integer" | "boolean")
+        ) =>
+        {
+            "must mark a string, an integer or a boolean"
+        }
+        Some(path) => {
+            return Ok(MirroredParam {
+                header,
+                path: path.to_vec(),
+            });
+        }
+        None => "must mark a property that is not inside an array, a choice or a reference",
+    };
+    Err(format!("x-mcp-header {name} {fault}"))
+}

@@ -1,0 +1,17 @@
+//! MCP's wire types. Nothing here does I/O.
+
+mod message;
+mod mirror;
+mod response;
+mod revision;
+mod session;
+mod uri_template;
+
+pub use message::LogLevel;
+pub(crate) use message::{Message, Params, Text, params_of};
+pub(crate) use mirror::{Mirror, MirroredParam, check_header};
+pub(crate) use response::{Response, RpcError, Status, notification, push_json_string};
+pub(crate) use revision::Revision;
+pub use session::Capability;
+pub(crate) use session::{Capabilities, Session};
+pub(crate) use uri_template::UriTemplate;

@@ -1,0 +1,117 @@
+//! What a client can do, and the session id that carries it so that the server need not.
+
+use std::fmt;
+
+use serde::{Deserialize, Deserializer};
+use serde_json::value::RawValue;
+
+use super::revision::Revision;
+
+/// A kind of question that a client may be able to answer.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Capability {
+    /// Showing the user a form.
+    Elicitation = 1,
+    /// Asking the client's model.
+    Sampling = 2,
+    /// Listing the folders that the user has open.
+    Roots = 4,
+}
+
+impl Capability {
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Elicitation => "elicitation",
+            Self::Sampling => "sampling",
+            Self::Roots => "roots",
+        }
+    }
+
+    pub(crate) fn method(self) -> &'static str {
+        match self {
+            Self::Elicitation => "elicitation/create",
+            Self::Sampling => "sampling/createMessage",
+            Self::Roots => "roots/list",
+        }
+    }
+}
+
+/// A set of [`Capability`].
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub(crate) struct Capabilities(u8);
+
+impl Capabilities {
+    pub(crate) fn has(self, capability: Capability) -> bool {
+        self.0 & capability as u8 != 0
+    }
+}
+
+impl<'de> Deserialize<'de> for Capabilities {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        #[derive(Deserialize)]
+        #[serde(expecting = "an object")]
+        struct Declared<'a> {
+            #[serde(borrow)]
+            elicitation: Option<&'a RawValue>,
+            #[serde(borrow)]
+            sampling: Option<&'a RawValue>,
+            #[serde(borrow)]
+            roots: Option<&'a RawValue>,
+        }
+        let declared = Declared::deserialize(from)?;
+        let forms = declared
+            .elicitation
+            .filter(|modes| !modes.get().contains("\"url\"") || modes.get().contains("\"form\""));
+        // Some clients declare a capability as a boolean.
+        let bit = |value: Option<&RawValue>, capability: Capability| match value {
+            Some(value) if value.get() != "false" => capability as u8,
+            _ => 0,
+        };
+        Ok(Self(
+            bit(forms, Capability::Elicitation)
+                | bit(declared.sampling, Capability::Sampling)
+                | bit(declared.roots, Capability::Roots),
+        ))
+    }
+}
+
+/// All that a handshake settled. It travels in the session id and grants no authority: a client
+/// that edits it only misdescribes itself.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) struct Session {
+    /// Random, so that no other client can name this one's requests.
+    pub id: u128,
+    pub revision: Revision,
+    pub capabilities: Capabilities,
+    /// A hash of the menus at the time of the handshake.
+    pub menus: u64,
+}
+
+impl Session {
+    pub(crate) fn parse(text: &str) -> Option<Self> {
+        let mut parts = text.split('_');
+        Some(Self {
+            id: u128::from_str_radix(parts.next()?, 16).ok()?,
+            revision: Revision::parse(parts.next()?).filter(|revision| !revision.is_stateless())?,
+            capabilities: Capabilities(parts.next()?.parse().ok()?),
+            menus: u64::from_str_radix(parts.next()?, 16).ok()?,
+        })
+    }
+}
+
+impl fmt::Display for Session {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self {
+            id,
+            revision,
+            capabilities,
+            menus,
+        } = self;
+        write!(
+            f,
+            "{id:032x}_{}_{}_{menus:x}",
+            revision.as_str(),
+            capabilities.0
+        )
+    }
+}

@@ -1,0 +1,282 @@
+//! From a JSON-RPC message to the method that answers it.
+
+use futures_util::future::join_all;
+use serde::Deserialize;
+use serde_json::value::RawValue;
+use serde_json::{Value, json};
+
+use super::call::unless;
+use super::request::{Peer, Request, required, revision_of};
+use super::sessions::Slot;
+use super::{Core, Server};
+use crate::catalog::List;
+use crate::protocol::{
+    Capabilities, LogLevel, Message, Response, Revision, RpcError, Session, params_of,
+};
+use crate::seal::random;
+
+impl Server {
+    /// Answers one message or one batch. `None` means that no response is due.
+    pub(crate) async fn dispatch(&self, bytes: &[u8], peer: &Peer<'_>) -> Option<Response> {
+        let Ok(text) = simdutf8::basic::from_utf8(bytes) else {
+            return Some(Response::error(
+                None,
+                RpcError::parse("it is not valid UTF-8"),
+            ));
+        };
+        let text = text.trim_start_matches('\u{feff}').trim_ascii_start();
+        if text.starts_with('[') {
+            let batch = Box::pin(self.dispatch_batch(text, peer)).await;
+            return batch.unwrap_or_else(|error| Some(Response::error(None, error)));
+        }
+        self.dispatch_one(text, peer).await
+    }
+
+    async fn dispatch_batch(
+        &self,
+        text: &str,
+        peer: &Peer<'_>,
+    ) -> Result<Option<Response>, RpcError> {
+        let messages: Vec<&RawValue> = serde_json::from_str(text).map_err(RpcError::parse)?;
+        let limit = self.0.settings.max_batch.get();
+        if !peer.revision()?.has_batches() {
+            return Err(RpcError::invalid_request(
+                "this revision has no batches; send each message by itself",
+            ));
+        }
+        if !(1..=limit).contains(&messages.len()) {
+            return Err(RpcError::invalid_request(format!(
+                "a batch holds 1 to {limit} messages (MCP_MAX_BATCH)"
+            )));
+        }
+        let responses = join_all(
+            messages
+                .iter()
+                .map(|message| self.dispatch_one(message.get(), peer)),
+        )
+        .await;
+        let responses: Vec<_> = responses.into_iter().flatten().collect();
+        let bodies: Vec<_> = responses
+            .iter()
+            .map(|response| response.body.as_slice())
+            .collect();
+        let body = [b"[", bodies.join(&b',').as_slice(), b"]"].concat();
+        Ok((!responses.is_empty()).then(|| Response {
+            session: responses.into_iter().find_map(|response| response.session),
+            ..Response::ok(body)
+        }))
+    }
+
+    async fn dispatch_one(&self, text: &str, peer: &Peer<'_>) -> Option<Response> {
+        let message = match Message::parse(text) {
+            Ok(message) => message,
+            Err((id, error)) => return Some(Response::error(id, error)),
+        };
+        let (Some(id), Some(method)) = (message.id, message.method.as_deref()) else {
+            self.0.take_notice(&message, text, peer);
+            return None;
+        };
+        let params = &message.params;
+        let answered = match revision_of(method, params, peer) {
+            Ok(revision) => {
+                let request = Request {
+                    id,
+                    method,
+                    params,
+                    text,
+                    revision,
+                    peer,
+                };
+                let cancelled = || self.0.sessions.cancellation(request.canceller(), id);
+                let answered = unless(self.answer(&request), cancelled).await;
+                peer.outbox.was_cancelled.set(answered.is_none());
+                answered?
+            }
+            Err(error) => Err(error),
+        };
+        Some(answered.unwrap_or_else(|error| Response::error(Some(id), error)))
+    }
+
+    async fn answer(&self, request: &Request<'_>) -> Result<Response, RpcError> {
+        let core = self.core();
+        // Rare methods are boxed, so that they do not enlarge the future of every call.
+        match (request.method, request.revision.is_stateless()) {
+            ("tools/call", _) => self.call_tool(request).await,
+            ("tools/list", _) => core.list(request, List::Tools),
+            ("prompts/list", _) => core.list(request, List::Prompts),
+            ("resources/list", _) => core.list(request, List::Resources),
+            ("resources/templates/list", _) => core.list(request, List::Templates),
+            ("prompts/get", _) => Box::pin(self.get_prompt(request)).await,
+            ("resources/read", _) => Box::pin(self.read_resource(request)).await,
+            ("completion/complete", _) => Box::pin(self.complete(request)).await,
+            ("server/discover", true) => Ok(core.discover(request)),
+            ("subscriptions/listen", true) => Box::pin(core.listen(request)).await,
+            ("initialize", false) => core.initialize(request),
+            ("ping", false) => Ok(empty(request)),
+            ("logging/setLevel", false) => core.set_log_level(request),
+            ("resources/subscribe", false) => core.subscribe(request, true),
+            ("resources/unsubscribe", false) => core.subscribe(request, false),
+            (method, _) => Err(RpcError::unknown_method(method, request.revision)),
+        }
+    }
+}
+
+impl Core {
+    /// A complete result, with what the request's revision adds to each. `members` writes at least
+    /// one member.
+    pub(super) fn respond(
+        &self,
+        request: &Request<'_>,
+        size: usize,
+        members: impl FnOnce(&mut Vec<u8>),
+    ) -> Response {
+        Response::result(request.id, size, |out| {
+            members(out);
+            if request.revision.is_stateless() {
+                out.push(b',');
+                out.extend_from_slice(self.stateless_members.as_bytes());
+            }
+        })
+    }
+
+    /// Notifications, and answers to our own requests.
+    fn take_notice(&self, message: &Message<'_>, text: &str, peer: &Peer<'_>) {
+        #[derive(Deserialize)]
+        #[serde(rename_all = "camelCase")]
+        struct Cancelled {
+            request_id: Value,
+        }
+        let Some(client) = peer.client() else { return };
+        match (message.method.as_deref(), message.id) {
+            (Some("notifications/cancelled"), _) => {
+                if let Ok(Cancelled { request_id }) = params_of(text) {
+                    self.sessions
+                        .deliver(client, Slot::Request(request_id), None);
+                }
+            }
+            (None, Some(id)) => {
+                let result = message
+                    .result
+                    .and_then(|result| serde_json::from_str(result.get()).ok());
+                self.sessions
+                    .deliver(client, Slot::Question(id.get().into()), result);
+            }
+            _ => {}
+        }
+    }
+
+    fn list(&self, request: &Request<'_>, list: List) -> Result<Response, RpcError> {
+        if request
+            .params
+            .cursor
+            .as_deref()
+            .is_some_and(|cursor| !cursor.is_empty())
+        {
+            return Err(RpcError::invalid_params(
+                "Invalid cursor: every list is one page, so send none",
+            ));
+        }
+        let snapshot = self.catalog.snapshot();
+        let menu = snapshot.menu(list, &request.peer.origin.caller);
+        Ok(self.respond(request, menu.json.len(), |out| {
+            out.extend_from_slice(members_of(&menu.json));
+            write_cache_hints(out, request, !snapshot.has_scopes);
+        }))
+    }
+
+    fn introduction(&self, mut members: Value) -> String {
+        members["capabilities"] = json!({
+            "tools": { "listChanged": true },
+            "prompts": { "listChanged": true },
+            "resources": { "listChanged": true, "subscribe": true },
+            "completions": {},
+            "logging": {},
+        });
+        if let Some(instructions) = &self.about.instructions {
+            members["instructions"] = json!(instructions);
+        }
+        members.to_string()
+    }
+
+    fn discover(&self, request: &Request<'_>) -> Response {
+        let result = self.introduction(json!({ "supportedVersions": self.about.revisions }));
+        self.respond(request, result.len(), |out| {
+            out.extend_from_slice(members_of(result.as_bytes()));
+            write_cache_hints(out, request, true);
+        })
+    }
+
+    fn initialize(&self, request: &Request<'_>) -> Result<Response, RpcError> {
+        #[derive(Deserialize)]
+        #[serde(rename_all = "camelCase")]
+        struct Initialize<'a> {
+            protocol_version: Option<String>,
+            #[serde(borrow)]
+            capabilities: Option<&'a RawValue>,
+        }
+        let asked: Initialize = params_of(request.text)?;
+        let revision = (asked.protocol_version.as_deref().and_then(Revision::parse))
+            .map_or(Revision::NEWEST_HANDSHAKE, |revision| {
+                revision.min(Revision::NEWEST_HANDSHAKE)
+            });
+        let capabilities = asked
+            .capabilities
+            .and_then(|it| serde_json::from_str::<Capabilities>(it.get()).ok());
+        let session = Session {
+            id: random(),
+            revision,
+            capabilities: capabilities.unwrap_or_default(),
+            menus: self.catalog.snapshot().hash(&request.peer.origin.caller),
+        };
+        let result = self.introduction(json!({
+            "protocolVersion": revision.as_str(),
+            "serverInfo": self.about.implementation(),
+        }));
+        let response = self.respond(request, result.len(), |out| {
+            out.extend(members_of(result.as_bytes()))
+        });
+        Ok(Response {
+            session: Some(Box::new(session)),
+            ..response
+        })
+    }
+
+    fn set_log_level(&self, request: &Request<'_>) -> Result<Response, RpcError> {
+        #[derive(Deserialize)]
+        struct SetLevel {
+            level: LogLevel,
+        }
+        let SetLevel { level } = params_of(request.text)?;
+        if let Some(client) = request.peer.client() {
+            self.sessions.set_log_level(client, level);
+        }
+        Ok(empty(request))
+    }
+
+    fn subscribe(&self, request: &Request<'_>, is_wanted: bool) -> Result<Response, RpcError> {
+        let uri = required(request.params.uri.as_deref(), "uri")?;
+        if let Some(client) = request.peer.client() {
+            self.sessions.set_subscribed(client, uri, is_wanted)?;
+        }
+        Ok(empty(request))
+    }
+}
+
+fn empty(request: &Request<'_>) -> Response {
+    Response::result(request.id, 0, |_| {})
+}
+
+/// What lies between the braces of a serialised object.
+fn members_of(object: &[u8]) -> &[u8] {
+    &object[1..object.len() - 1]
+}
+
+/// Nothing is fresh for any time: a rebuild can change every answer, and asking again is cheap.
+pub(super) fn write_cache_hints(out: &mut Vec<u8>, request: &Request<'_>, is_same_for_all: bool) {
+    if request.revision.is_stateless() {
+        out.extend_from_slice(match is_same_for_all {
+            true => br#","ttlMs":0,"cacheScope":"public""#,
+            false => br#","ttlMs":0,"cacheScope":"private""#,
+        });
+    }
+}

@@ -1,0 +1,146 @@
+//! Works out which revision a request speaks, and holds it to that revision's rules.
+
+use std::rc::Rc;
+
+use serde_json::value::RawValue;
+
+use super::sessions::Client;
+use crate::protocol::{Capabilities, Mirror, Params, Revision, RpcError, Session, check_header};
+use crate::tool::{Listener, LogFilter, Origin, Outbox};
+
+/// What a transport knows about the sender of a message.
+pub(crate) struct Peer<'a> {
+    pub origin: Origin,
+    /// From a session id, or on stdio from the connection itself.
+    pub session: Option<Session>,
+    /// Only HTTP has headers.
+    pub mirror: Option<Mirror<'a>>,
+    pub outbox: &'a Rc<Outbox>,
+    /// Whether the client takes messages before the response.
+    pub takes_stream: bool,
+}
+
+impl Peer<'_> {
+    pub(super) fn client(&self) -> Option<Client> {
+        self.session
+            .map(|session| (session.id, &self.origin.caller).into())
+    }
+
+    /// The revision of a message that does not name one itself.
+    pub(super) fn revision(&self) -> Result<Revision, RpcError> {
+        match self.mirror.as_ref().and_then(Mirror::version) {
+            Some(name) => Revision::parse(name).ok_or_else(|| RpcError::unsupported_version(name)),
+            None => Ok(self
+                .session
+                .map_or(Revision::ASSUMED, |session| session.revision)),
+        }
+    }
+}
+
+pub(super) struct Request<'a> {
+    pub id: &'a RawValue,
+    pub method: &'a str,
+    pub params: &'a Params<'a>,
+    /// The whole message, for parameters that are rarely read.
+    pub text: &'a str,
+    pub revision: Revision,
+    pub peer: &'a Peer<'a>,
+}
+
+pub(super) fn revision_of(
+    method: &str,
+    params: &Params<'_>,
+    peer: &Peer<'_>,
+) -> Result<Revision, RpcError> {
+    let Some(name) = params.meta.version.as_deref() else {
+        return match method {
+            // The handshake names its revision in the body.
+            "initialize" => Ok(Revision::NEWEST_HANDSHAKE),
+            _ if method == "server/discover" || peer.revision()?.is_stateless() => {
+                Err(missing_meta("protocolVersion"))
+            }
+            _ => peer.revision(),
+        };
+    };
+    if let Some(mirror) = &peer.mirror {
+        check_header(
+            "MCP-Protocol-Version",
+            mirror.version().map(str::as_bytes),
+            name,
+        )?;
+    }
+    let revision = Revision::parse(name).ok_or_else(|| RpcError::unsupported_version(name))?;
+    if !revision.is_stateless() {
+        return Ok(revision);
+    }
+    if params.meta.capabilities.is_none() {
+        return Err(missing_meta("clientCapabilities"));
+    }
+    if let Some(mirror) = &peer.mirror {
+        check_header("Mcp-Method", mirror.method, method)?;
+        let subject = match method {
+            "tools/call" | "prompts/get" => params.name.as_deref(),
+            "resources/read" => params.uri.as_deref(),
+            _ => None,
+        };
+        subject.map_or(Ok(()), |subject| {
+            check_header("Mcp-Name", mirror.name, subject)
+        })?;
+    }
+    Ok(revision)
+}
+
+fn missing_meta(key: &str) -> RpcError {
+    RpcError::malformed_params(format!(
+        "Invalid params: `_meta` must hold `io.modelcontextprotocol/{key}`"
+    ))
+}
+
+impl Request<'_> {
+    pub(super) fn capabilities(&self) -> Capabilities {
+        let declared = match self.revision.is_stateless() {
+            true => self.params.meta.capabilities,
+            // A handshake client's questions travel on the stream.
+            false => self
+                .peer
+                .session
+                .filter(|_| self.peer.takes_stream)
+                .map(|it| it.capabilities),
+        };
+        declared.unwrap_or_default()
+    }
+
+    pub(super) fn origin(&self) -> Origin {
+        let mut origin = self.peer.origin.clone();
+        if let Some(traceparent) = &self.params.meta.traceparent {
+            origin.trace(traceparent);
+        }
+        origin
+    }
+
+    pub(super) fn listener(&self) -> Option<Listener> {
+        let meta = &self.params.meta;
+        let logs = match (self.revision.is_stateless(), self.peer.session) {
+            (true, _) => meta.log_level.map_or(LogFilter::Off, LogFilter::From),
+            (false, Some(session)) => LogFilter::Session(session.id),
+            (false, None) => LogFilter::From(super::sessions::DEFAULT_LOG_LEVEL),
+        };
+        self.peer.takes_stream.then(|| Listener {
+            outbox: self.peer.outbox.clone(),
+            progress_token: meta.progress_token().map(RawValue::to_owned),
+            logs,
+        })
+    }
+
+    /// The client that may cancel this request by naming it. Over HTTP a stateless client hangs up
+    /// instead.
+    pub(super) fn canceller(&self) -> Option<Client> {
+        self.peer
+            .client()
+            .filter(|_| !self.revision.is_stateless() || self.peer.mirror.is_none())
+    }
+}
+
+pub(super) fn required<'a>(value: Option<&'a str>, key: &str) -> Result<&'a str, RpcError> {
+    value.ok_or_else(|| RpcError::invalid_params(format!("Invalid params: `{key}` is missing")))
+}

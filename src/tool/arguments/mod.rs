@@ -1,0 +1,304 @@
+//! From the arguments that a model sent to the input that a handler takes.
+//!
+//! Well-formed arguments for a flat input are parsed once, straight into the type. Anything else
+//! takes the careful path, which repairs what has only one reading and reports every other fault.
+
+mod direct;
+mod issues;
+mod repair;
+mod shape;
+
+use std::sync::{LazyLock, OnceLock};
+
+use jsonschema::Validator;
+use serde_json::{Map, Value};
+
+pub(crate) use self::repair::nearest;
+use self::shape::Shape;
+use super::error::{Cause, Error, Issue, Result};
+use super::schema::{self, portable, portable_name};
+use super::typed::Input;
+
+type LazySchema = LazyLock<Value, Box<dyn FnOnce() -> Value + Send>>;
+
+/// What an entry takes: the schema that is enforced, and the one that the menu shows.
+pub(crate) struct Contract {
+    enforced: LazySchema,
+    pub is_portable: bool,
+    description: String,
+    /// The keys of an input that may be parsed directly.
+    direct_keys: Option<Vec<String>>,
+    published: OnceLock<Published>,
+    /// Compiled by the first call that needs it.
+    validator: OnceLock<Result<Validator, String>>,
+}
+
+struct Published {
+    schema: Value,
+    /// Parameters whose real name no model API accepts, as (published, real).
+    renamed: Vec<(String, String)>,
+}
+
+impl Contract {
+    pub(crate) fn written(schema: impl FnOnce() -> Value + Send + 'static) -> Self {
+        Self {
+            enforced: LazyLock::new(Box::new(schema)),
+            is_portable: false,
+            description: String::new(),
+            direct_keys: None,
+            published: OnceLock::new(),
+            validator: OnceLock::new(),
+        }
+    }
+
+    pub(crate) fn derived<T: Input>() -> Self {
+        Self::from_derived(schema::input_schema::<T>())
+    }
+
+    fn from_derived(mut schema: Value) -> Self {
+        let description = schema
+            .as_object_mut()
+            .and_then(|root| root.shift_remove("description"));
+        let description = description
+            .as_ref()
+            .and_then(Value::as_str)
+            .unwrap_or_default()
+            .to_owned();
+        let mut contract = Self {
+            is_portable: true,
+            description,
+            ..Self::written(|| schema)
+        };
+        // In a nested input serde would take an array for a struct and skip unknown keys, and
+        // garde checks a nested struct only if told to.
+        let has_branches = schema::BRANCHES
+            .iter()
+            .any(|it| contract.enforced.get(it).is_some());
+        if !has_branches
+            && contract.nested_field().is_none()
+            && contract.publication().renamed.is_empty()
+        {
+            contract.direct_keys = Some(contract.fields().map(|(key, _)| key.clone()).collect());
+        }
+        contract
+    }
+
+    /// Puts a hand-written schema in place of the derived one.
+    pub(crate) fn overridden(self, schema: Option<Value>) -> Self {
+        match schema {
+            Some(schema) => Self {
+                description: self.description,
+                ..Self::written(|| schema)
+            },
+            None => self,
+        }
+    }
+
+    pub(crate) fn description(&self) -> &str {
+        &self.description
+    }
+
+    pub(crate) fn published(&self) -> &Value {
+        if self.is_portable {
+            &self.publication().schema
+        } else {
+            &self.enforced
+        }
+    }
+
+    /// The first field that is neither a scalar nor a list of scalars.
+    pub(crate) fn nested_field(&self) -> Option<&str> {
+        let root = Shape::of(&self.enforced);
+        self.fields()
+            .map(|(key, _)| key.as_str())
+            .find(|key| !root.field(key).is_flat())
+    }
+
+    fn fields(&self) -> impl Iterator<Item = (&String, &Value)> {
+        self.enforced["properties"]
+            .as_object()
+            .into_iter()
+            .flatten()
+    }
+
+    pub(crate) fn vet(&self) -> Result<(), String> {
+        if self.enforced["type"] != "object" {
+            return Err(
+                "takes an input that is not an object; use a struct with named fields".into(),
+            );
+        }
+        match self.is_portable {
+            true => Ok(()),
+            false => self
+                .validator()
+                .map(drop)
+                .map_err(|fault| format!("has an invalid schema: {fault}")),
+        }
+    }
+
+    fn publication(&self) -> &Published {
+        self.published.get_or_init(|| {
+            let mut schema = portable(&self.enforced);
+            let renamed = rename_parameters(&mut schema);
+            Published { schema, renamed }
+        })
+    }
+
+    fn validator(&self) -> Result<&Validator, &str> {
+        let compile = || {
+            let options = jsonschema::options().should_validate_formats(false);
+            options
+                .build(&self.enforced)
+                .map_err(|error| error.to_string())
+        };
+        self.validator
+            .get_or_init(compile)
+            .as_ref()
+            .map_err(String::as_str)
+    }
+
+    pub(crate) fn parse<T: Input>(&self, json: &str) -> Result<T> {
+        if let Some(keys) = &self.direct_keys
+            && let Some(input) = direct::parse::<T>(json, keys)
+            && input.validate().is_ok()
+        {
+            return Ok(input);
+        }
+        let mut input = None;
+        self.parse_carefully(json, &mut |arguments| {
+            let parsed: T = serde_path_to_error::deserialize(arguments)?;
+            let report = parsed.validate().err();
+            input = Some(parsed);
+            Ok(report)
+        })?;
+        input.ok_or_else(|| "valid arguments gave no input".into())
+    }
+
+    pub(crate) fn parse_untyped(&self, json: &str) -> Result<Map<String, Value>> {
+        let (arguments, issues) = self.check(json)?;
+        self.verdict(issues)?;
+        match arguments {
+            Value::Object(arguments) => Ok(arguments),
+            _ => Ok(Map::new()),
+        }
+    }
+
+    /// Not generic, so that it is compiled once rather than for each tool.
+    fn parse_carefully(&self, json: &str, read: &mut ReadInput<'_>) -> Result<()> {
+        let (mut arguments, mut issues) = self.check(json)?;
+        let root = Shape::of(&self.enforced);
+        let mut outcome = read(&arguments);
+        // Rules that only garde knows should be reported too, and garde needs a whole input.
+        if outcome.is_err() && !issues.is_empty() {
+            issues::stand_in_for_bad_fields(&mut arguments, &root, &issues);
+            outcome = read(&arguments);
+        }
+        match outcome {
+            Ok(Some(report)) => issues::add_report(&report, &root, &mut issues),
+            Err(error) if issues.is_empty() => {
+                let path = error.path().to_string();
+                issues.push(Issue::new(
+                    path.trim_start_matches('.'),
+                    error.inner().to_string(),
+                ));
+            }
+            Ok(None) | Err(_) => {}
+        }
+        self.verdict(issues)
+    }
+
+    /// The repaired arguments, and all that the schema finds wrong with them.
+    fn check(&self, json: &str) -> Result<(Value, Vec<Issue>)> {
+        let mut arguments = match json.trim() {
+            "" | "null" => Map::new().into(),
+            json => serde_json::from_str(json).map_err(|error| Error(Cause::BadJson(error)))?,
+        };
+        let Value::Object(fields) = &mut arguments else {
+            return Err(Error::invalid("", "the arguments must be a JSON object"));
+        };
+        for (published, real) in self.renamed() {
+            if let Some(value) = fields.shift_remove(published) {
+                fields.insert(real.clone(), value);
+            }
+        }
+        let mut issues = Vec::new();
+        repair::repair_arguments(fields, &Shape::of(&self.enforced), &mut issues);
+        let validator = self
+            .validator()
+            .map_err(|fault| format!("invalid schema: {fault}"))?;
+        if !validator.is_valid(&arguments) {
+            validator
+                .iter_errors(&arguments)
+                .take(issues::MAX_ISSUES)
+                .for_each(|error| {
+                    issues::add_violation(&error, &arguments, &mut issues);
+                });
+        }
+        Ok((arguments, issues))
+    }
+
+    fn renamed(&self) -> &[(String, String)] {
+        let is_plain = |(key, _): (&String, _)| portable_name(key) == *key;
+        match self.published.get() {
+            Some(published) => &published.renamed,
+            // An unlisted tool is called without ever being published.
+            None if self.is_portable && !self.fields().all(is_plain) => &self.publication().renamed,
+            None => &[],
+        }
+    }
+
+    fn verdict(&self, mut issues: Vec<Issue>) -> Result<()> {
+        if issues.is_empty() {
+            return Ok(());
+        }
+        issues.truncate(issues::MAX_ISSUES);
+        for (published, real) in self.renamed() {
+            for issue in issues
+                .iter_mut()
+                .filter(|issue| issues::is_within(&issue.path, real))
+            {
+                issue.path.replace_range(..real.len(), published);
+            }
+        }
+        Err(Error::from_issues(issues))
+    }
+}
+
+/// Reads arguments as the input type, and gives garde's report if it has one.
+type ReadInput<'a> = dyn FnMut(&Value) -> Result<Option<garde::Report>, serde_path_to_error::Error<serde_json::Error>>
+    + 'a;
+
+fn rename_parameters(schema: &mut Value) -> Vec<(String, String)> {
+    let mut renamed = Vec::new();
+    let Some(Value::Object(properties)) = schema.get_mut("properties") else {
+        return renamed;
+    };
+    let illegal: Vec<_> = properties
+        .keys()
+        .filter(|key| portable_name(key) != **key)
+        .cloned()
+        .collect();
+    for real in illegal {
+        let stem = portable_name(&real);
+        let numbered = (2..).map(|number| format!("{stem:.58}_{number}"));
+        let free = [stem.clone()]
+            .into_iter()
+            .chain(numbered)
+            .find(|it| !properties.contains_key(it));
+        if let (Some(published), Some(property)) = (free, properties.shift_remove(&real)) {
+            properties.insert(published.clone(), property);
+            renamed.push((published, real));
+        }
+    }
+    for name in schema
+        .get_mut("required")
+        .and_then(Value::as_array_mut)
+        .into_iter()
+        .flatten()
+    {
+        if let Some((published, _)) = renamed.iter().find(|(_, real)| name == real) {
+            *name = published.as_str().into();
+        }
+    }
+    renamed
+}

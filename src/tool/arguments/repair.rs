@@ -1,0 +1,132 @@
+//! Mends the slips that models and clients make, where the schema leaves only one reading.
+
+use serde_json::{Map, Value};
+
+use super::issues::{MAX_ISSUES, Path};
+use super::shape::{Shape, kind_of};
+use crate::tool::error::Issue;
+
+/// Gemini CLI adds this to the arguments of every tool.
+const CLIENT_KEYS: [&str; 1] = ["wait_for_previous"];
+/// Above this a float no longer stands for one integer.
+const MAX_EXACT_FLOAT: f64 = 9_007_199_254_740_991.0;
+/// serde_json's own limit. JSON inside strings could otherwise nest past it.
+const MAX_DEPTH: usize = 128;
+
+pub(super) fn repair_arguments(
+    arguments: &mut Map<String, Value>,
+    shape: &Shape<'_>,
+    issues: &mut Vec<Issue>,
+) {
+    // Models invent a key for a tool that has no parameters.
+    if shape.keys().next().is_none() && !shape.takes_other_keys() {
+        arguments.retain(|key, _| shape.requires(key));
+    }
+    arguments.retain(|key, _| !CLIENT_KEYS.contains(&key.as_str()) || shape.has_key(key));
+    repair_object(arguments, shape, &Path::Root, 0, issues);
+}
+
+fn repair(
+    value: &mut Value,
+    shape: &Shape<'_>,
+    path: &Path<'_>,
+    depth: usize,
+    issues: &mut Vec<Issue>,
+) {
+    if depth > MAX_DEPTH {
+        *value = Value::Null;
+        return issues.push(Issue::new(path.to_string(), "is nested too deeply"));
+    }
+    if let Value::String(text) = value
+        && !shape.takes("string")
+        && let Ok(mut meant) = serde_json::from_str::<Value>(text)
+    {
+        make_whole(&mut meant, shape);
+        if shape.takes(kind_of(&meant)) {
+            *value = meant;
+        }
+    }
+    match value {
+        Value::Object(fields) => repair_object(fields, shape, path, depth, issues),
+        Value::Array(items) => {
+            let shape = shape.item();
+            for (index, item) in items.iter_mut().enumerate() {
+                repair(item, &shape, &Path::Index(path, index), depth + 1, issues);
+            }
+        }
+        number => make_whole(number, shape),
+    }
+}
+
+fn make_whole(value: &mut Value, shape: &Shape<'_>) {
+    if let Some(float) = value.as_f64().filter(|_| value.is_f64())
+        && float.fract() == 0.0
+        && float.abs() <= MAX_EXACT_FLOAT
+        && !shape.takes("number")
+    {
+        *value = (float as i64).into();
+    }
+}
+
+fn repair_object(
+    fields: &mut Map<String, Value>,
+    shape: &Shape<'_>,
+    path: &Path<'_>,
+    depth: usize,
+    issues: &mut Vec<Issue>,
+) {
+    let is_closed = shape.keys().next().is_some() && !shape.takes_other_keys();
+    fields.retain(|key, value| {
+        let path = Path::Key(path, key);
+        let is_named = shape.has_key(key);
+        if is_closed && !is_named {
+            if issues.len() < MAX_ISSUES {
+                issues.push(Issue::new(path.to_string(), unknown_field(key, shape)));
+            }
+            return false;
+        }
+        let field = shape.field(key);
+        let means_absent = match value {
+            Value::Null => !field.takes("null"),
+            Value::String(text) => text.is_empty() && !field.is_free_text(),
+            _ => false,
+        };
+        if means_absent && is_named && !shape.requires(key) {
+            return false;
+        }
+        repair(value, &field, &path, depth + 1, issues);
+        true
+    });
+}
+
+fn unknown_field(key: &str, shape: &Shape<'_>) -> String {
+    match nearest(key, shape.keys()) {
+        Some(meant) => format!("is not a known field; did you mean `{meant}`?"),
+        None => {
+            let known: Vec<_> = shape.keys().take(30).collect();
+            format!("is not a known field; the fields are {}", known.join(", "))
+        }
+    }
+}
+
+/// The candidate that `name` is most likely a slip for.
+pub(crate) fn nearest<'a>(
+    name: &str,
+    candidates: impl Iterator<Item = &'a str>,
+) -> Option<&'a str> {
+    let name = skeleton(name);
+    candidates
+        .map(|candidate| (strsim::jaro_winkler(&name, &skeleton(candidate)), candidate))
+        .filter(|(likeness, _)| *likeness > 0.75)
+        .max_by(|a, b| a.0.total_cmp(&b.0))
+        .map(|(_, candidate)| candidate)
+}
+
+/// A name without its letter case and separators, and of bounded length.
+pub(super) fn skeleton(name: &str) -> String {
+    name.chars()
+        .take(128)
+        .filter(|c| c.is_alphanumeric())
+        .flat_map(char::to_lowercase)
+        .collect()
+}

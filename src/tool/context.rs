@@ -1,0 +1,238 @@
+//! What a handler can reach while it runs.
+
+use std::cell::Cell;
+use std::net::IpAddr;
+use std::rc::Rc;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use futures_util::future::LocalBoxFuture;
+use serde::Serialize;
+use serde_json::value::RawValue;
+use serde_json::{Value, json};
+
+use super::caller::Caller;
+use super::error::Result;
+use super::outbox::Outbox;
+use super::reply::Reply;
+use super::state::State;
+use super::stop::{Stop, StopOnDrop};
+use crate::protocol::{LogLevel, notification};
+
+/// The server, as far as a handler needs it.
+pub(crate) trait Host {
+    fn state(&self) -> &State;
+    fn call<'a>(
+        &'a self,
+        name: &'a str,
+        arguments: &'a str,
+        from: &'a Context,
+    ) -> LocalBoxFuture<'a, Result<Reply>>;
+    fn session_log_level(&self, session: u128, caller: &Caller) -> LogLevel;
+    fn record_upstream(&self, api: &str, status: Option<u16>, elapsed: Duration);
+}
+
+/// Where a request came from.
+#[derive(Clone, Default)]
+pub(crate) struct Origin {
+    pub caller: Caller,
+    pub address: Option<IpAddr>,
+    pub request_id: Option<Box<str>>,
+    traceparent: Option<Box<str>>,
+}
+
+impl Origin {
+    pub(crate) fn new(caller: Caller, address: Option<IpAddr>, request_id: Option<&str>) -> Self {
+        Self {
+            caller,
+            address,
+            request_id: request_id.map(Into::into),
+            traceparent: None,
+        }
+    }
+
+    /// Keeps a well-formed W3C `traceparent`, and ignores anything else.
+    pub(crate) fn trace(&mut self, traceparent: &str) {
+        let is_hex = |part: &str| {
+            part.bytes()
+                .all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f'))
+        };
+        let lengths = traceparent
+            .split('-')
+            .map(|part| is_hex(part).then_some(part.len()));
+        if lengths.eq([2, 32, 16, 2].map(Some)) {
+            self.traceparent = Some(traceparent.into());
+        }
+    }
+
+    pub(crate) fn trace_id(&self) -> Option<&str> {
+        self.traceparent.as_deref()?.split('-').nth(1)
+    }
+}
+
+/// A client that takes messages while its call runs.
+#[derive(Clone)]
+pub(crate) struct Listener {
+    pub outbox: Rc<Outbox>,
+    pub progress_token: Option<Box<RawValue>>,
+    pub logs: LogFilter,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum LogFilter {
+    Off,
+    From(LogLevel),
+    /// Whatever this session last asked for, looked up only if the handler logs.
+    Session(u128),
+}
+
+/// A handler's view of the server and of the call that it is serving.
+pub struct Context {
+    host: Arc<dyn Host + Send + Sync>,
+    pub(crate) origin: Origin,
+    pub(crate) listener: Option<Listener>,
+    pub(crate) deadline: Cell<Option<Instant>>,
+    /// How many calls lie between the client and this one.
+    pub(crate) depth: u8,
+    last_progress: Cell<f64>,
+}
+
+impl Context {
+    pub(crate) fn new(
+        host: Arc<dyn Host + Send + Sync>,
+        origin: Origin,
+        listener: Option<Listener>,
+    ) -> Self {
+        let last_progress = Cell::new(f64::NEG_INFINITY);
+        Self {
+            host,
+            origin,
+            listener,
+            deadline: Cell::new(None),
+            depth: 0,
+            last_progress,
+        }
+    }
+
+    /// The context of a call that this one makes. Its progress would be on a scale of its own, so
+    /// it is not passed on.
+    pub(crate) fn nested(&self) -> Self {
+        let listener = self.listener.clone().map(|it| Listener {
+            progress_token: None,
+            ..it
+        });
+        let nested = Self::new(self.host.clone(), self.origin.clone(), listener);
+        Self {
+            deadline: self.deadline.clone(),
+            depth: self.depth + 1,
+            ..nested
+        }
+    }
+
+    /// The shared value of type `T`, such as a database pool.
+    ///
+    /// # Errors
+    /// If none was given to [`Builder::state`](crate::Builder::state).
+    pub fn state<T: 'static>(&self) -> Result<&T> {
+        self.host.state().get()
+    }
+
+    /// Who is calling.
+    pub fn caller(&self) -> &Caller {
+        &self.origin.caller
+    }
+
+    /// The request's W3C `traceparent`, to pass on to other services.
+    pub fn traceparent(&self) -> Option<&str> {
+        self.origin.traceparent.as_deref()
+    }
+
+    /// The time until the call is stopped.
+    pub fn time_left(&self) -> Duration {
+        let left = |deadline: Instant| deadline.saturating_duration_since(Instant::now());
+        self.deadline.get().map_or(Duration::MAX, left)
+    }
+
+    /// Runs blocking or CPU-heavy work on a thread of its own, so that other calls go on.
+    ///
+    /// The [`Stop`] is set when the call is cancelled or times out.
+    ///
+    /// # Errors
+    /// Those of `work`.
+    pub async fn blocking<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Stop) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let stop = Stop::default();
+        let _guard = StopOnDrop(stop.clone());
+        let work: Box<dyn FnOnce() -> Result<T> + Send> =
+            Box::new(move || stop.check().and_then(|()| work(&stop)));
+        tokio::task::spawn_blocking(work).await?
+    }
+
+    /// Calls another tool with this caller's rights. That tool cannot ask questions.
+    ///
+    /// # Errors
+    /// Those of the call.
+    pub async fn call(&self, tool: &str, arguments: Value) -> Result<Reply> {
+        self.host.call(tool, &arguments.to_string(), self).await
+    }
+
+    /// Tells a client that asked for progress how far the work is. `message` may be empty.
+    ///
+    /// A report is dropped unless `done` is greater than the one before.
+    pub fn progress(&self, done: f64, total: Option<f64>, message: &str) {
+        #[derive(Serialize)]
+        #[serde(rename_all = "camelCase")]
+        struct Progress<'a> {
+            progress_token: &'a RawValue,
+            progress: f64,
+            #[serde(skip_serializing_if = "Option::is_none")]
+            total: Option<f64>,
+            #[serde(skip_serializing_if = "str::is_empty")]
+            message: &'a str,
+        }
+        if let Some(Listener {
+            outbox,
+            progress_token: Some(progress_token),
+            ..
+        }) = &self.listener
+            && done.is_finite()
+            && done > self.last_progress.get()
+        {
+            self.last_progress.set(done);
+            let total = total.filter(|total| total.is_finite());
+            let progress = Progress {
+                progress_token,
+                progress: done,
+                total,
+                message,
+            };
+            outbox.push_news(notification("notifications/progress", progress));
+        }
+    }
+
+    /// Sends a log message to a client that asked for this level. For the server's own log, use
+    /// the `tracing` crate.
+    pub fn log(&self, level: LogLevel, data: impl Into<Value>) {
+        let Some(listener) = &self.listener else {
+            return;
+        };
+        let least = match listener.logs {
+            LogFilter::Off => return,
+            LogFilter::From(least) => least,
+            LogFilter::Session(session) => self.host.session_log_level(session, self.caller()),
+        };
+        if level >= least {
+            let params = json!({ "level": level, "data": data.into() });
+            listener
+                .outbox
+                .push_news(notification("notifications/message", params));
+        }
+    }
+
+    /// Counts a request to a wrapped API; `status` is `None` if no response came.
+    pub(crate) fn record_upstream(&self, api: &str, status: Option<u16>, elapsed: Duration) {
+        self.host.record_upstream(api, status, elapsed);
+    }
+}

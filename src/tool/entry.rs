@@ -1,0 +1,216 @@
+//! The one form that tools, prompts and resources take inside the server.
+
+use std::panic::Location;
+use std::sync::OnceLock;
+use std::time::Duration;
+
+use futures_util::future::LocalBoxFuture;
+use serde_json::{Map, Value, json};
+
+use super::annotations::Annotations;
+use super::arguments::Contract;
+use super::error::Result;
+use super::questions::Questions;
+use super::reply::Reply;
+use super::stats::Stats;
+use crate::protocol::{MirroredParam, UriTemplate};
+
+/// Clients and model APIs refuse longer names.
+const MAX_NAME_CHARS: usize = 64;
+
+pub(crate) type Running<'a> = LocalBoxFuture<'a, Result<Reply>>;
+
+/// Takes its own entry, and the arguments as JSON text.
+type Handler = dyn for<'a> Fn(&'a Entry, &'a str, &'a Questions) -> Running<'a> + Send + Sync;
+
+/// The kinds of thing that a server offers.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Kind {
+    /// Something that the model calls.
+    Tool,
+    /// A message template that the user picks.
+    Prompt,
+    /// Data that the client reads by URI.
+    Resource,
+}
+
+impl Kind {
+    pub(crate) const ALL: [Self; 3] = [Self::Tool, Self::Prompt, Self::Resource];
+
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Tool => "tool",
+            Self::Prompt => "prompt",
+            Self::Resource => "resource",
+        }
+    }
+}
+
+/// The file that defines an entry.
+pub(crate) type Source = &'static str;
+
+/// A tool, prompt or resource, ready for a [`Catalog`](crate::Catalog).
+pub struct Entry {
+    pub(crate) kind: Kind,
+    pub(crate) name: String,
+    pub(crate) title: Option<String>,
+    pub(crate) description: String,
+    pub(crate) annotations: Annotations,
+    pub(crate) timeout: Option<Duration>,
+    pub(crate) scopes: Vec<String>,
+    pub(crate) is_listed: bool,
+    pub(crate) supports_dry_run: bool,
+    pub(crate) source: Option<Source>,
+    pub(crate) contract: Contract,
+    pub(crate) output_schema: Option<Value>,
+    pub(crate) mirrored: Vec<MirroredParam>,
+    pub(crate) uri: Option<Result<UriTemplate, String>>,
+    pub(crate) mime_type: Option<&'static str>,
+    /// Completes the arguments of a prompt or a resource template.
+    pub(crate) completer: Option<Box<Entry>>,
+    pub(crate) handler: Box<Handler>,
+    /// Made by the first call: most operations of a large API never get one.
+    pub(crate) stats: OnceLock<Box<Stats>>,
+}
+
+impl Entry {
+    pub(crate) fn new(
+        kind: Kind,
+        name: String,
+        contract: Contract,
+        handler: impl for<'a> Fn(&'a Self, &'a str, &'a Questions) -> Running<'a>
+        + Send
+        + Sync
+        + 'static,
+    ) -> Self {
+        Self {
+            kind,
+            name,
+            title: None,
+            description: String::new(),
+            annotations: Annotations::UNKNOWN,
+            timeout: None,
+            scopes: Vec::new(),
+            is_listed: true,
+            supports_dry_run: false,
+            source: None,
+            contract,
+            output_schema: None,
+            mirrored: Vec::new(),
+            uri: None,
+            mime_type: None,
+            completer: None,
+            handler: Box::new(handler),
+            stats: OnceLock::new(),
+        }
+    }
+
+    /// Fills in what every typed handler declares. The description is the input's doc comment.
+    #[track_caller]
+    pub(crate) fn declared(mut self, title: Option<&str>, scopes: &[&str]) -> Self {
+        self.description = self.contract.description().to_owned();
+        self.title = title.map(str::to_owned);
+        self.scopes = scopes.iter().map(|scope| (*scope).to_owned()).collect();
+        self.source = Some(Location::caller().file());
+        self
+    }
+
+    pub(crate) fn template(&self) -> Option<&UriTemplate> {
+        self.uri.as_ref()?.as_ref().ok()
+    }
+
+    /// Checks everything that would otherwise fail later, inside a client.
+    pub(crate) fn vet(&mut self) -> Result<(), String> {
+        let is_legal = |c: char| c.is_ascii_alphanumeric() || matches!(c, '_' | '-' | '.');
+        if !(1..=MAX_NAME_CHARS).contains(&self.name.len()) || !self.name.chars().all(is_legal) {
+            return Err(format!(
+                "has an illegal name; use 1 to {MAX_NAME_CHARS} letters, digits, `_`, `-` or `.`"
+            ));
+        }
+        if self.description.trim().is_empty() {
+            return Err("has no description; write a `///` comment on its input type".into());
+        }
+        let is_scope = |c: char| c.is_ascii_graphic() && !matches!(c, '"' | '\\');
+        if let Some(scope) = self
+            .scopes
+            .iter()
+            .find(|it| it.is_empty() || !it.chars().all(is_scope))
+        {
+            return Err(format!(
+                "needs the illegal scope {scope:?}; list each scope by itself"
+            ));
+        }
+        // An unlisted tool's schema is not built until it is called.
+        if !self.is_listed {
+            return Ok(());
+        }
+        self.contract.vet()?;
+        let schema = self.contract.published();
+        self.mirrored =
+            MirroredParam::all_in(schema).map_err(|fault| format!("is invalid: {fault}"))?;
+        match &self.uri {
+            Some(Err(fault)) => Err(format!("is invalid: {fault}")),
+            Some(Ok(uri)) => match uri
+                .variables()
+                .iter()
+                .find(|it| schema["properties"][it].is_null())
+            {
+                Some(variable) => Err(format!(
+                    "has no input field for `{{{variable}}}` in its URI"
+                )),
+                None => Ok(()),
+            },
+            None => Ok(()),
+        }
+    }
+
+    /// The entry as a menu shows it.
+    pub(crate) fn listing(&self) -> Value {
+        let mut listing = Map::new();
+        let mut show = |key: &str, value: Value| {
+            if !value.is_null() {
+                listing.insert(key.to_owned(), value);
+            }
+        };
+        show("name", json!(self.name));
+        show("title", json!(self.title));
+        show("description", json!(self.description));
+        match self.kind {
+            Kind::Tool => {
+                show("inputSchema", self.contract.published().clone());
+                show("outputSchema", json!(self.output_schema));
+                show("annotations", json!(self.annotations));
+            }
+            Kind::Prompt => show("arguments", prompt_arguments(self.contract.published())),
+            Kind::Resource => {
+                let key = if self.is_template() {
+                    "uriTemplate"
+                } else {
+                    "uri"
+                };
+                show(key, json!(self.template().map(UriTemplate::as_str)));
+                show("mimeType", json!(self.mime_type));
+            }
+        }
+        listing.into()
+    }
+
+    pub(crate) fn is_template(&self) -> bool {
+        self.template()
+            .is_some_and(|uri| !uri.variables().is_empty())
+    }
+}
+
+fn prompt_arguments(schema: &Value) -> Value {
+    let required = schema["required"].as_array().map_or(&[][..], Vec::as_slice);
+    let properties = schema["properties"].as_object().into_iter().flatten();
+    properties
+        .map(|(name, property)| {
+            let mut argument = json!({ "name": name, "required": required.contains(&json!(name)) });
+            if let Some(description) = property.get("description") {
+                argument["description"] = description.clone();
+            }
+            argument
+        })
+        .collect()
+}

@@ -1,0 +1,109 @@
+//! Tools whose schema is data, for those that are only known at run time.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde_json::{Map, Value};
+
+use super::annotations::Annotations;
+use super::arguments::Contract;
+use super::context::Context;
+use super::entry::{Entry, Kind};
+use super::error::Result;
+use super::reply::Reply;
+
+/// A tool made at run time, for [`Catalog::add`](crate::Catalog::add). Its handler gets arguments
+/// that have been checked against its schema.
+///
+/// ```
+/// use serde_json::json;
+/// use toolrack::{RawTool, Reply};
+///
+/// let schema = json!({ "type": "object", "properties": { "word": { "type": "string" } } });
+/// let echo = RawTool::new("echo", "Says it back.", schema, async |arguments, _| Reply::json(&arguments));
+/// ```
+#[must_use]
+pub struct RawTool(Entry);
+
+impl RawTool {
+    /// A tool whose JSON Schema is served as written.
+    pub fn new(
+        name: impl Into<String>,
+        description: impl Into<String>,
+        schema: Value,
+        handler: impl AsyncFn(Map<String, Value>, &Context) -> Result<Reply> + Send + Sync + 'static,
+    ) -> Self {
+        Self::lazy(name, description, || schema, handler)
+    }
+
+    /// A tool whose schema is built when it is first needed.
+    pub(crate) fn lazy(
+        name: impl Into<String>,
+        description: impl Into<String>,
+        schema: impl FnOnce() -> Value + Send + 'static,
+        handler: impl AsyncFn(Map<String, Value>, &Context) -> Result<Reply> + Send + Sync + 'static,
+    ) -> Self {
+        let handler = Arc::new(handler);
+        let entry = Entry::new(
+            Kind::Tool,
+            name.into(),
+            Contract::written(schema),
+            move |entry, json, context| {
+                let handler = handler.clone();
+                Box::pin(async move { handler(entry.contract.parse_untyped(json)?, context).await })
+            },
+        );
+        Self(Entry {
+            description: description.into(),
+            ..entry
+        })
+    }
+
+    /// Serves the schema in the plain form that every client accepts. The original is enforced.
+    pub fn portable(mut self) -> Self {
+        self.0.contract.is_portable = true;
+        self
+    }
+
+    /// A name for people to read.
+    pub fn title(mut self, title: impl Into<String>) -> Self {
+        self.0.title = Some(title.into());
+        self
+    }
+
+    /// What a call does to the world.
+    pub fn annotations(mut self, annotations: Annotations) -> Self {
+        self.0.annotations = annotations;
+        self
+    }
+
+    /// How long a call may take.
+    pub fn timeout(mut self, timeout: Duration) -> Self {
+        self.0.timeout = Some(timeout);
+        self
+    }
+
+    /// The OAuth scopes that a caller needs to see and call the tool.
+    pub fn scopes(mut self, scopes: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.0.scopes = scopes.into_iter().map(Into::into).collect();
+        self
+    }
+
+    /// Keeps the tool out of the menu. It can still be called by name.
+    pub fn unlisted(mut self) -> Self {
+        self.0.is_listed = false;
+        self
+    }
+
+    /// Promises that the handler sends nothing during `call --dry-run`.
+    pub(crate) fn supports_dry_run(mut self) -> Self {
+        self.0.supports_dry_run = true;
+        self
+    }
+}
+
+impl From<RawTool> for Entry {
+    fn from(tool: RawTool) -> Self {
+        tool.0
+    }
+}

@@ -1,0 +1,51 @@
+//! JSON Schemas: deriving them from types, and publishing them in a form that every client takes.
+
+mod derive;
+mod portable;
+
+pub(crate) use derive::{OutputShape, input_schema};
+pub(crate) use portable::{portable, portable_name};
+use serde_json::{Map, Value};
+
+pub(crate) const BRANCHES: [&str; 3] = ["allOf", "anyOf", "oneOf"];
+
+/// Calls `visit` on each schema directly inside `schema`, and never on data such as a `default`.
+fn for_each_child(schema: &mut Map<String, Value>, mut visit: impl FnMut(&mut Value)) {
+    for (keyword, value) in schema {
+        match (keyword.as_str(), value) {
+            (
+                "properties" | "patternProperties" | "dependentSchemas" | "$defs" | "definitions",
+                Value::Object(children),
+            ) => children.values_mut().for_each(&mut visit),
+            ("allOf" | "anyOf" | "oneOf" | "prefixItems" | "items", Value::Array(children)) => {
+                children.iter_mut().for_each(&mut visit);
+            }
+            // Here a boolean is the usual spelling.
+            ("additionalProperties" | "unevaluatedProperties", Value::Bool(_)) => {}
+            (
+                "items"
+                | "additionalProperties"
+                | "unevaluatedProperties"
+                | "propertyNames"
+                | "contains"
+                | "not"
+                | "if"
+                | "then"
+                | "else",
+                child,
+            ) => visit(child),
+            _ => {}
+        }
+    }
+}
+
+/// What the `$ref` of `schema` points at inside `root`.
+pub(crate) fn referent<'a>(root: &'a Value, schema: &Value) -> Option<&'a Value> {
+    let pointer = schema.get("$ref")?.as_str()?.strip_prefix('#')?;
+    root.pointer(&percent_encoding::percent_decode_str(pointer).decode_utf8_lossy())
+}
+
+/// The items of an array, and none for anything else.
+pub(crate) fn items(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}

@@ -1,0 +1,336 @@
+//! The one normaliser of published schemas. A single schema that a client dislikes can hide every
+//! tool of a server, so only the plainest spelling of each idea is published.
+
+use serde_json::{Map, Value, json};
+
+use super::{BRANCHES, for_each_child, items, referent};
+
+type Keywords = Map<String, Value>;
+
+/// Inlining can grow a schema exponentially, so references are cut off past these bounds.
+const MAX_INLINED_SCHEMAS: usize = 1000;
+const MAX_REFERENCE_DEPTH: usize = 8;
+const MAX_NAME_CHARS: usize = 64;
+
+/// Formats that JSON Schema defines. Strict validators refuse others, such as `uint32`.
+const STANDARD_FORMATS: [&str; 12] = [
+    "date",
+    "date-time",
+    "time",
+    "duration",
+    "email",
+    "hostname",
+    "ipv4",
+    "ipv6",
+    "uri",
+    "uri-reference",
+    "uuid",
+    "regex",
+];
+
+/// An input schema as it is published. It has no references, no nulls and no choice at its root.
+pub(crate) fn portable(schema: &Value) -> Value {
+    let mut published = publish(schema, true);
+    if let Some(root) = published.as_object_mut() {
+        merge_branches(root);
+        if root.get("type").is_some_and(|kind| kind == "object") {
+            root.entry("properties").or_insert_with(|| json!({}));
+        }
+    }
+    published
+}
+
+/// An output schema as it is published. It keeps its nulls, since real results hold them.
+pub(super) fn portable_output(schema: &Value) -> Value {
+    publish(schema, false)
+}
+
+/// A parameter's name in the characters that model APIs accept: `page[size]` is `page_size`.
+pub(crate) fn portable_name(name: &str) -> String {
+    let is_legal = |c: char| c.is_ascii_alphanumeric() || matches!(c, '_' | '.' | '-');
+    let parts: Vec<_> = name
+        .split(|c| !is_legal(c))
+        .filter(|part| !part.is_empty())
+        .collect();
+    let mut name = if parts.is_empty() {
+        "value".to_owned()
+    } else {
+        parts.join("_")
+    };
+    name.truncate(MAX_NAME_CHARS);
+    name
+}
+
+/// Inlines as deep as fits, so that every field gets the same depth rather than the first all of it.
+fn publish(root: &Value, is_input: bool) -> Value {
+    let mut bare = root.clone();
+    if let Some(keywords) = bare.as_object_mut() {
+        keywords.retain(|keyword, _| !matches!(keyword.as_str(), "$defs" | "definitions"));
+    }
+    let mut max_depth = MAX_REFERENCE_DEPTH;
+    loop {
+        let mut schema = bare.clone();
+        let mut publisher = Publisher {
+            root,
+            is_input,
+            max_depth,
+            open: Vec::new(),
+            inlined: 0,
+        };
+        publisher.normalise(&mut schema);
+        if publisher.inlined <= MAX_INLINED_SCHEMAS || max_depth == 1 {
+            return schema;
+        }
+        max_depth -= 1;
+    }
+}
+
+struct Publisher<'a> {
+    root: &'a Value,
+    is_input: bool,
+    max_depth: usize,
+    /// The referents that are being inlined.
+    open: Vec<&'a Value>,
+    inlined: usize,
+}
+
+impl Publisher<'_> {
+    fn normalise(&mut self, schema: &mut Value) {
+        if let Value::Bool(allows_anything) = schema {
+            *schema = if *allows_anything {
+                json!({})
+            } else {
+                json!({ "not": {} })
+            };
+            return;
+        }
+        self.inlined += usize::from(!self.open.is_empty());
+        let inlined = schema.get("$ref").is_some().then(|| self.inline(schema));
+        let Some(keywords) = schema.as_object_mut() else {
+            return;
+        };
+        keywords.retain(|keyword, value| match keyword.as_str() {
+            "$schema" | "$id" | "$ref" | "$defs" | "definitions" => false,
+            "format" => value
+                .as_str()
+                .is_some_and(|format| STANDARD_FORMATS.contains(&format)),
+            "default" => !value.is_null(),
+            _ => true,
+        });
+        for_each_child(keywords, |child| self.normalise(child));
+        if let Some(inlined) = inlined {
+            absorb(keywords, inlined);
+        }
+        if self.is_input {
+            drop_null(keywords);
+        }
+        fold_branches(keywords);
+        spell_out_types(keywords);
+        single_items(keywords);
+    }
+
+    fn inline(&mut self, reference: &Value) -> Value {
+        let Some(target) = referent(self.root, reference) else {
+            return json!({});
+        };
+        let is_recursive = self
+            .open
+            .iter()
+            .chain([&self.root])
+            .any(|open| std::ptr::eq(*open, target));
+        let is_too_big = self.inlined > MAX_INLINED_SCHEMAS && self.max_depth > 1;
+        if is_recursive || is_too_big || self.open.len() >= self.max_depth {
+            let mut stub = match target.get("type") {
+                Some(kind) => json!({ "type": kind }),
+                None if is_always_object(target) => json!({ "type": "object" }),
+                None => json!({}),
+            };
+            self.normalise(&mut stub);
+            return stub;
+        }
+        let mut schema = target.clone();
+        self.open.push(target);
+        self.normalise(&mut schema);
+        self.open.pop();
+        schema
+    }
+}
+
+fn is_always_object(schema: &Value) -> bool {
+    let mut branches = BRANCHES
+        .iter()
+        .flat_map(|keyword| items(&schema[keyword]))
+        .peekable();
+    schema["type"] == "object"
+        || schema.get("properties").is_some()
+        || (branches.peek().is_some() && branches.all(is_always_object))
+}
+
+/// Adds the keywords of `other`. Where both have one, the nearer schema's wins.
+fn absorb(keywords: &mut Keywords, other: Value) {
+    let Value::Object(other) = other else { return };
+    for (keyword, value) in other {
+        match (keyword.as_str(), keywords.get_mut(&keyword), value) {
+            ("properties", Some(Value::Object(own)), more) => absorb(own, more),
+            ("required", Some(Value::Array(own)), Value::Array(more)) => add_missing(own, more),
+            (_, Some(_), _) => {}
+            (_, None, value) => drop(keywords.insert(keyword, value)),
+        }
+    }
+}
+
+fn add_missing(list: &mut Vec<Value>, more: impl IntoIterator<Item = Value>) {
+    for value in more {
+        if !list.contains(&value) {
+            list.push(value);
+        }
+    }
+}
+
+/// An optional input is left out, so null need not be offered.
+fn drop_null(keywords: &mut Keywords) {
+    for (keyword, value) in keywords {
+        let Some(choices) = value.as_array_mut().filter(|choices| choices.len() > 1) else {
+            continue;
+        };
+        match keyword.as_str() {
+            "type" => choices.retain(|kind| kind != "null"),
+            "enum" => choices.retain(|choice| !choice.is_null()),
+            "anyOf" | "oneOf" => choices.retain(|branch| {
+                branch["type"] != "null" && items(&branch["enum"]) != [Value::Null]
+            }),
+            _ => {}
+        }
+    }
+}
+
+/// Lifts a lone branch, and turns a choice between constants into an `enum`.
+fn fold_branches(keywords: &mut Keywords) {
+    if let Some(constant) = keywords.shift_remove("const") {
+        keywords.insert("enum".into(), json!([constant]));
+    }
+    for keyword in BRANCHES {
+        let Some(Value::Array(branches)) = keywords.get_mut(keyword) else {
+            continue;
+        };
+        let is_strings = |branch: &Value| {
+            branch.get("enum").is_some() && items(&branch["enum"]).iter().all(Value::is_string)
+        };
+        if keyword != "allOf" && !branches.is_empty() && branches.iter().all(is_strings) {
+            let branches = std::mem::take(branches);
+            keywords.shift_remove(keyword);
+            fold_enum(keywords, &branches);
+        } else if branches.len() == 1 {
+            let branch = branches.remove(0);
+            keywords.shift_remove(keyword);
+            absorb(keywords, branch);
+        }
+    }
+}
+
+/// The variants' descriptions move into the enum's own.
+fn fold_enum(keywords: &mut Keywords, branches: &[Value]) {
+    let mut choices = Vec::new();
+    let own = keywords.get("description").and_then(Value::as_str);
+    let mut lines: Vec<String> = own.map(str::to_owned).into_iter().collect();
+    for branch in branches {
+        let names = items(&branch["enum"]);
+        add_missing(&mut choices, names.iter().cloned());
+        match (
+            names,
+            branch["description"].as_str().or(branch["title"].as_str()),
+        ) {
+            ([Value::String(name)], Some(meaning)) => lines.push(format!("- {name}: {meaning}")),
+            (_, Some(text)) if own.is_none() => lines.push(text.to_owned()),
+            (_, Some(text)) => lines.extend(
+                text.lines()
+                    .filter(|it| it.starts_with("- "))
+                    .map(str::to_owned),
+            ),
+            (_, None) => {}
+        }
+    }
+    keywords.insert("type".into(), "string".into());
+    keywords.insert("enum".into(), choices.into());
+    if !lines.is_empty() {
+        keywords.insert("description".into(), lines.join("\n").into());
+    }
+}
+
+/// `type` is one word; several become a choice.
+fn spell_out_types(keywords: &mut Keywords) {
+    let Some(Value::Array(kinds)) = keywords.get_mut("type") else {
+        return;
+    };
+    if let [kind] = kinds.as_mut_slice() {
+        keywords["type"] = kind.take();
+        return;
+    }
+    let branches: Value = kinds
+        .iter()
+        .map(|kind| match kind.as_str() {
+            Some("array") => json!({ "type": kind, "items": {} }),
+            _ => json!({ "type": kind }),
+        })
+        .collect();
+    keywords.shift_remove("type");
+    keywords.entry("anyOf").or_insert(branches);
+}
+
+/// Every array has exactly one `items` schema, tuples included.
+fn single_items(keywords: &mut Keywords) {
+    let is_tuple =
+        keywords.contains_key("prefixItems") || keywords.get("items").is_some_and(Value::is_array);
+    if is_tuple {
+        let mut choices = Vec::new();
+        for keyword in ["prefixItems", "items"] {
+            match keywords.shift_remove(keyword) {
+                Some(Value::Array(schemas)) => add_missing(&mut choices, schemas),
+                schema => add_missing(&mut choices, schema.filter(|it| it.get("not").is_none())),
+            }
+        }
+        let schema = match choices.len() {
+            0 => json!({}),
+            1 => choices.remove(0),
+            _ => json!({ "anyOf": choices }),
+        };
+        keywords.insert("items".into(), schema);
+    } else if keywords.get("type").is_some_and(|kind| kind == "array") {
+        keywords.entry("items").or_insert_with(|| json!({}));
+    }
+}
+
+/// Model APIs refuse a choice at the root, so it offers the fields of every branch instead.
+fn merge_branches(root: &mut Keywords) {
+    for keyword in BRANCHES {
+        let Some(Value::Array(branches)) = root.shift_remove(keyword) else {
+            continue;
+        };
+        let mut properties = Keywords::new();
+        let mut required: Option<Vec<Value>> = None;
+        for mut branch in branches {
+            branch.as_object_mut().map(merge_branches);
+            let needs = items(&branch["required"]);
+            match &mut required {
+                Some(required) if keyword != "allOf" => {
+                    required.retain(|name| needs.contains(name))
+                }
+                required => add_missing(required.get_or_insert_default(), needs.iter().cloned()),
+            }
+            for (name, schema) in branch["properties"].as_object().into_iter().flatten() {
+                let known = properties.entry(name).or_insert_with(|| schema.clone());
+                if known != schema {
+                    let mut both = Keywords::new();
+                    let joint = if keyword == "allOf" { "allOf" } else { "anyOf" };
+                    both.insert(joint.into(), json!([known, schema]));
+                    fold_branches(&mut both);
+                    *known = both.into();
+                }
+            }
+        }
+        absorb(root, json!({ "type": "object", "properties": properties }));
+        if let Some(required) = required.filter(|required| !required.is_empty()) {
+            absorb(root, json!({ "required": required }));
+        }
+    }
+}

@@ -1,0 +1,42 @@
+mod graphemes;
+
+use toolrack::prelude::*;
+
+/// Longer text would keep a worker from other calls for too long.
+const MAX_BYTES_ON_WORKER: usize = 256 << 10;
+
+/// Reverses text by the characters that a reader sees, so accents, flags and emoji stay whole.
+#[derive(Deserialize, JsonSchema, Validate)]
+struct Input {
+    /// The text to reverse.
+    #[garde(skip)]
+    text: String,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct Output {
+    reversed_text: String,
+}
+
+struct ReverseText;
+register!(ReverseText);
+
+impl Tool for ReverseText {
+    type Input = Input;
+    type Output = Output;
+
+    const NAME: Option<&str> = Some("reverseText");
+    const ANNOTATIONS: Annotations = Annotations::READ_ONLY;
+
+    async fn call(Input { text }: Input, context: &Context) -> Result<Output> {
+        let reversed_text = if text.len() <= MAX_BYTES_ON_WORKER {
+            graphemes::reverse(&text)
+        } else {
+            context
+                .blocking(move |_| Ok(graphemes::reverse(&text)))
+                .await?
+        };
+        Ok(Output { reversed_text })
+    }
+}

@@ -1,0 +1,166 @@
+//! Keeps web pages from driving the server: the `Host` and `Origin` checks, and CORS.
+
+use std::net::IpAddr;
+
+use actix_web::http::header::{self, HeaderValue};
+use actix_web::{HttpRequest, HttpResponse};
+
+use super::headers::{Headers, text};
+use super::reply::failure;
+use crate::config::HttpSettings;
+use crate::protocol::Response;
+use crate::tool::error::{Error, Result};
+
+pub(super) struct Guard {
+    hosts: Vec<String>,
+    origins: Vec<String>,
+    is_public: bool,
+}
+
+impl Guard {
+    pub(super) fn new(settings: &HttpSettings) -> Result<Self> {
+        let listed = |values: &[String]| -> Vec<String> {
+            values
+                .iter()
+                .map(|value| value.trim().to_owned())
+                .filter(|it| !it.is_empty())
+                .collect()
+        };
+        Ok(Self {
+            hosts: listed(&settings.allowed_hosts)
+                .iter()
+                .map(|it| parse_host(it))
+                .collect::<Result<_>>()?,
+            origins: listed(&settings.allowed_origins)
+                .iter()
+                .map(|it| parse_origin(it))
+                .collect::<Result<_>>()?,
+            is_public: settings.is_public(),
+        })
+    }
+
+    /// Says whether the request comes from a listed origin, and so gets CORS headers.
+    pub(super) fn check(
+        &self,
+        request: &HttpRequest,
+        headers: &Headers<'_>,
+    ) -> Result<bool, Response> {
+        // HTTP/2 has no `Host`.
+        let authority = match headers.host {
+            Some(host) => Some(str::from_utf8(host).unwrap_or_default()),
+            None => request
+                .uri()
+                .authority()
+                .map(|authority| authority.as_str()),
+        };
+        if let Some(host) = authority
+            .map(without_port)
+            .filter(|host| !self.allows_host(host))
+        {
+            let message = format!(
+                "The host `{host:.100}` is not allowed. To allow it, add it to MCP_ALLOWED_HOSTS."
+            );
+            return Err(failure(403, "forbidden_host", &message));
+        }
+        if headers.origin.is_none() {
+            return Ok(false);
+        }
+        let origin = text(headers.origin).unwrap_or_default();
+        let is_listed = self
+            .origins
+            .iter()
+            .any(|listed| listed.eq_ignore_ascii_case(origin));
+        let origin_authority = origin
+            .strip_prefix("http://")
+            .or(origin.strip_prefix("https://"));
+        let is_own = origin_authority
+            .zip(authority)
+            .is_some_and(|(a, b)| a.eq_ignore_ascii_case(b));
+        if !is_listed && !is_own {
+            let message = format!(
+                "The origin `{origin:.100}` is not allowed. To allow it, add it to MCP_ALLOWED_ORIGINS."
+            );
+            return Err(failure(403, "forbidden_origin", &message));
+        }
+        Ok(is_listed)
+    }
+
+    fn allows_host(&self, host: &str) -> bool {
+        // A public server needs a token, which a page that has rebound its name does not have.
+        host == "127.0.0.1"
+            || host.eq_ignore_ascii_case("localhost")
+            || (self.is_public && self.hosts.is_empty())
+            || self
+                .hosts
+                .iter()
+                .any(|allowed| allowed.eq_ignore_ascii_case(host))
+            || host
+                .parse::<IpAddr>()
+                .is_ok_and(|address| self.is_public || address.is_loopback())
+    }
+}
+
+fn without_port(authority: &str) -> &str {
+    let is_port = |port: &str| port.bytes().all(|byte| byte.is_ascii_digit());
+    let host = authority
+        .rsplit_once(':')
+        .filter(|(_, port)| is_port(port))
+        .map_or(authority, |it| it.0);
+    host.strip_prefix('[')
+        .and_then(|host| host.strip_suffix(']'))
+        .unwrap_or(host)
+}
+
+fn parse_host(host: &str) -> Result<String> {
+    let host = if host.parse::<IpAddr>().is_ok() {
+        host
+    } else {
+        without_port(host)
+    };
+    if host
+        .chars()
+        .all(|c| c.is_ascii_alphanumeric() || "-_.:".contains(c))
+    {
+        return Ok(host.to_owned());
+    }
+    Err(Error::refuse(format!(
+        "MCP_ALLOWED_HOSTS: `{host}` is not a host name such as mcp.example.com"
+    )))
+}
+
+fn parse_origin(origin: &str) -> Result<String> {
+    match url::Url::parse(origin) {
+        Ok(url) if url.has_host() && matches!(url.path(), "" | "/") && !origin.contains('*') => {
+            Ok(url[..url::Position::BeforePath].to_owned())
+        }
+        _ => Err(Error::refuse(format!(
+            "MCP_ALLOWED_ORIGINS: `{origin}` is not an origin such as https://app.example.com"
+        ))),
+    }
+}
+
+/// Lets the request's origin, which is listed, read the response.
+pub(super) fn grant_cors(request: &HttpRequest, response: &mut HttpResponse) {
+    let granted = response.headers_mut();
+    for (asked, grant) in [
+        (header::ORIGIN, header::ACCESS_CONTROL_ALLOW_ORIGIN),
+        (
+            header::ACCESS_CONTROL_REQUEST_HEADERS,
+            header::ACCESS_CONTROL_ALLOW_HEADERS,
+        ),
+        (
+            header::ACCESS_CONTROL_REQUEST_METHOD,
+            header::ACCESS_CONTROL_ALLOW_METHODS,
+        ),
+    ] {
+        if let Some(value) = request.headers().get(asked) {
+            granted.insert(grant, value.clone());
+        }
+    }
+    let exposed = "Mcp-Session-Id, WWW-Authenticate, Retry-After, ETag";
+    granted.insert(
+        header::ACCESS_CONTROL_EXPOSE_HEADERS,
+        HeaderValue::from_static(exposed),
+    );
+    granted.append(header::VARY, HeaderValue::from_static("Origin"));
+}

@@ -1,0 +1,89 @@
+//! The request headers that we act on, found in one pass.
+
+use std::net::IpAddr;
+
+use actix_web::HttpRequest;
+
+use crate::protocol::Session;
+use crate::tool::{Caller, Origin};
+
+const MAX_REQUEST_ID_BYTES: usize = 128;
+
+#[derive(Default)]
+pub(super) struct Headers<'a> {
+    pub host: Option<&'a [u8]>,
+    pub origin: Option<&'a [u8]>,
+    pub authorization: Option<&'a [u8]>,
+    pub content_length: Option<&'a [u8]>,
+    pub content_encoding: Option<&'a [u8]>,
+    pub if_none_match: Option<&'a [u8]>,
+    pub last_event_id: Option<&'a [u8]>,
+    pub mcp_version: Option<&'a [u8]>,
+    pub mcp_method: Option<&'a [u8]>,
+    pub mcp_name: Option<&'a [u8]>,
+    pub takes_stream: bool,
+    pub takes_json: bool,
+    session: Option<&'a [u8]>,
+    traceparent: Option<&'a [u8]>,
+    request_id: Option<&'a [u8]>,
+}
+
+impl<'a> Headers<'a> {
+    pub(super) fn of(request: &'a HttpRequest) -> Self {
+        let mut found = Self::default();
+        for (name, value) in request.headers() {
+            let value = value.as_bytes();
+            let slot = match name.as_str() {
+                "host" => &mut found.host,
+                "origin" => &mut found.origin,
+                "authorization" => &mut found.authorization,
+                "content-length" => &mut found.content_length,
+                "content-encoding" => &mut found.content_encoding,
+                "if-none-match" => &mut found.if_none_match,
+                "last-event-id" => &mut found.last_event_id,
+                "mcp-protocol-version" => &mut found.mcp_version,
+                "mcp-method" => &mut found.mcp_method,
+                "mcp-name" => &mut found.mcp_name,
+                "mcp-session-id" => &mut found.session,
+                "traceparent" => &mut found.traceparent,
+                "x-request-id" => &mut found.request_id,
+                "accept" => {
+                    for media in value
+                        .split(|byte| matches!(byte, b',' | b';'))
+                        .map(<[u8]>::trim_ascii)
+                    {
+                        found.takes_stream |= media.eq_ignore_ascii_case(b"text/event-stream");
+                        found.takes_json |= media.eq_ignore_ascii_case(b"application/json");
+                    }
+                    continue;
+                }
+                _ => continue,
+            };
+            // A gateway may have acted on the other of two values, so neither is believed.
+            *slot = Some(if slot.is_some_and(|first| first != value) {
+                b"\xff"
+            } else {
+                value
+            });
+        }
+        found
+    }
+
+    /// An id that we cannot read, as from another server, counts as none.
+    pub(super) fn session(&self) -> Option<Session> {
+        text(self.session).and_then(Session::parse)
+    }
+
+    pub(super) fn call_origin(&self, caller: Caller, address: Option<IpAddr>) -> Origin {
+        let request_id = text(self.request_id).filter(|id| id.len() <= MAX_REQUEST_ID_BYTES);
+        let mut origin = Origin::new(caller, address, request_id);
+        if let Some(traceparent) = text(self.traceparent) {
+            origin.trace(traceparent);
+        }
+        origin
+    }
+}
+
+pub(super) fn text(value: Option<&[u8]>) -> Option<&str> {
+    str::from_utf8(value?).ok()
+}

@@ -1,0 +1,96 @@
+//! The HTTP transport: MCP, `/invoke`, the menu and the operator's routes.
+
+mod auth;
+mod body;
+mod guard;
+mod headers;
+pub(crate) mod listen;
+mod openapi;
+mod playground;
+mod reply;
+mod routes;
+mod sse;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use actix_web::dev::{ServiceRequest, fn_service};
+use actix_web::web::ServiceConfig;
+
+use crate::config::{self, HttpSettings};
+use crate::server::{Gauge, Server};
+use crate::tool::error::Result;
+
+/// All the bodies that are still arriving may take this many times the limit on one.
+const BODIES_IN_TRANSIT: usize = 32;
+
+/// A server's HTTP routes, for an actix-web app of your own.
+///
+/// They answer whatever the app or scope has no route for, so your own routes come first.
+///
+/// ```no_run
+/// use actix_web::{App, HttpServer, web};
+///
+/// # async fn serve() -> toolrack::Result<()> {
+/// let routes = toolrack::Server::builder().build().await?.routes()?;
+/// HttpServer::new(move || App::new().service(web::scope("/agent").configure(|scope| routes.mount(scope))))
+///     .h1_allow_half_closed(false) // Without this, a client that hangs up cancels nothing.
+///     .bind("127.0.0.1:8080")?
+///     .run()
+///     .await?;
+/// # Ok(()) }
+/// ```
+#[derive(Clone)]
+pub struct Routes(Arc<Site>);
+
+struct Site {
+    server: Server,
+    mcp_path: String,
+    guard: guard::Guard,
+    auth: auth::Auth,
+    request_timeout: Duration,
+    arriving_bytes: Gauge,
+}
+
+impl Server {
+    /// The HTTP routes, with their settings from the environment.
+    ///
+    /// # Errors
+    /// If a setting is bad.
+    pub fn routes(&self) -> Result<Routes> {
+        Routes::new(self.clone(), &config::from_env()?)
+    }
+}
+
+impl Routes {
+    pub(crate) fn new(server: Server, settings: &HttpSettings) -> Result<Self> {
+        let max_arriving = server
+            .core()
+            .settings
+            .max_request_bytes
+            .get()
+            .saturating_mul(BODIES_IN_TRANSIT);
+        Ok(Self(Arc::new(Site {
+            mcp_path: settings.path.clone(),
+            guard: guard::Guard::new(settings)?,
+            auth: auth::Auth::new(settings)?,
+            request_timeout: Duration::from_millis(settings.request_timeout_ms.get()),
+            arriving_bytes: Gauge::new(max_arriving.max(64 << 20), "request bodies in transit"),
+            server,
+        })))
+    }
+
+    pub(crate) fn need_token(&self) -> bool {
+        self.0.auth.is_on()
+    }
+
+    /// Adds the routes to an app or a scope, through its `configure`.
+    pub fn mount(&self, config: &mut ServiceConfig) {
+        // Each worker counts its own references, so that requests share no counter.
+        let site = std::rc::Rc::new(self.0.clone());
+        // One service that matches paths itself costs less than a router and middleware.
+        config.default_service(fn_service(move |request: ServiceRequest| {
+            routes::serve(site.clone(), request)
+        }));
+    }
+}

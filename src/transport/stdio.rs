@@ -1,0 +1,210 @@
+//! MCP over standard input and output: one message a line.
+
+use std::cell::{Cell, RefCell};
+use std::io;
+use std::rc::Rc;
+
+use futures_util::FutureExt;
+use tokio::fs::File;
+use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufReader};
+use tokio::sync::Notify;
+use tokio::task::JoinSet;
+
+use crate::protocol::{Capabilities, Response, Revision, RpcError, Session};
+use crate::server::{Event, Exchange, Peer, Server};
+use crate::tool::error::Result;
+use crate::tool::{Caller, Origin};
+
+/// While this much is unwritten, no request is read and no handler goes on.
+const MAX_UNWRITTEN_BYTES: usize = 16 << 20;
+const READ_BUFFER_BYTES: usize = 64 << 10;
+
+/// The client's two pipes, out of reach of the rest of the process.
+pub(crate) struct Pipes {
+    input: Box<dyn AsyncRead + Unpin>,
+    output: Box<dyn AsyncWrite + Unpin>,
+}
+
+impl Pipes {
+    /// From here on, `println!` and child processes write to stderr and read nothing.
+    #[cfg(unix)]
+    pub(crate) fn take() -> io::Result<Self> {
+        use std::os::fd::AsFd;
+        let input = io::stdin().as_fd().try_clone_to_owned()?;
+        let output = io::stdout().as_fd().try_clone_to_owned()?;
+        rustix::stdio::dup2_stdin(std::fs::File::open("/dev/null")?)?;
+        rustix::stdio::dup2_stdout(io::stderr())?;
+        Ok(Self {
+            input: Box::new(File::from_std(input.into())),
+            output: Box::new(File::from_std(output.into())),
+        })
+    }
+
+    #[cfg(not(unix))]
+    pub(crate) fn take() -> io::Result<Self> {
+        Ok(Self {
+            input: Box::new(tokio::io::stdin()),
+            output: Box::new(tokio::io::stdout()),
+        })
+    }
+}
+
+struct Connection {
+    server: Server,
+    /// The connection is the session, so its id never changes.
+    session: Cell<Session>,
+    unwritten: RefCell<Vec<u8>>,
+    is_finished: Cell<bool>,
+    has_output: Notify,
+    has_room: Notify,
+}
+
+/// Serves until the input ends or a signal comes, and then until the running calls have finished.
+pub(crate) async fn serve(server: Server, pipes: Pipes) -> Result<()> {
+    let session = Session {
+        id: 0,
+        revision: Revision::ASSUMED,
+        capabilities: Capabilities::default(),
+        menus: 0,
+    };
+    let connection = Rc::new(Connection {
+        server,
+        session: session.into(),
+        unwritten: RefCell::default(),
+        is_finished: false.into(),
+        has_output: Notify::new(),
+        has_room: Notify::new(),
+    });
+    let reading = async {
+        let mut running = JoinSet::new();
+        tokio::select! {
+            read = connection.read(pipes.input, &mut running) => read?,
+            () = super::stop_signal()? => {}
+        }
+        connection.server.close();
+        while running.join_next().await.is_some() {}
+        connection.is_finished.set(true);
+        connection.has_output.notify_one();
+        Ok(())
+    };
+    match tokio::try_join!(reading, connection.write(pipes.output)) {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
+        _ => Ok(()),
+    }
+}
+
+impl Connection {
+    async fn read(
+        self: &Rc<Self>,
+        input: impl AsyncRead + Unpin,
+        running: &mut JoinSet<()>,
+    ) -> io::Result<()> {
+        let limit = self.server.core().settings.max_request_bytes.get();
+        let mut input = BufReader::with_capacity(READ_BUFFER_BYTES, input);
+        let mut is_watching = false;
+        loop {
+            self.room().await;
+            let mut line = Vec::new();
+            // Room for a line of exactly the limit, with CRLF.
+            let mut bounded = (&mut input).take((limit as u64).saturating_add(2));
+            if bounded.read_until(b'\n', &mut line).await? == 0 {
+                return Ok(());
+            }
+            if line.trim_ascii_end().len() > limit
+                || (bounded.limit() == 0 && !line.ends_with(b"\n"))
+            {
+                let error = RpcError::invalid_request(format!(
+                    "a line may have {limit} bytes (MCP_MAX_REQUEST_BYTES)"
+                ));
+                self.send(&Response::error(None, error).body);
+                while !line.is_empty() && !line.ends_with(b"\n") {
+                    line.clear();
+                    (&mut input)
+                        .take(READ_BUFFER_BYTES as u64)
+                        .read_until(b'\n', &mut line)
+                        .await?;
+                }
+            } else if !line.trim_ascii().is_empty() {
+                self.start(self.exchange(line), running);
+            }
+            // Only a handshake sets the hash of the menus.
+            if self.session.get().menus != 0 && !std::mem::replace(&mut is_watching, true) {
+                self.start(
+                    self.server
+                        .watch(Some(self.session.get()), None, Caller::default()),
+                    running,
+                );
+            }
+        }
+    }
+
+    fn exchange(&self, line: Vec<u8>) -> Exchange {
+        let (server, session) = (self.server.clone(), Some(self.session.get()));
+        Exchange::new(|outbox| async move {
+            let peer = Peer {
+                origin: Origin::default(),
+                session,
+                mirror: None,
+                outbox: &outbox,
+                takes_stream: true,
+            };
+            server.dispatch(&line, &peer).await
+        })
+    }
+
+    /// Most exchanges end at once; only the others get a task.
+    fn start(self: &Rc<Self>, mut exchange: Exchange, running: &mut JoinSet<()>) {
+        if self.relay(&mut exchange).now_or_never().is_none() {
+            while running.try_join_next().is_some() {}
+            let connection = self.clone();
+            running.spawn_local(async move { connection.relay(&mut exchange).await });
+        }
+    }
+
+    async fn relay(&self, exchange: &mut Exchange) {
+        let response = loop {
+            match exchange.next().await {
+                Event::Message(message) => self.send(&message),
+                Event::End(Some(response)) => break response,
+                Event::End(None) => return,
+            }
+            self.room().await;
+        };
+        if let Some(session) = response.session {
+            self.session.set(Session { id: 0, ..*session });
+        }
+        self.send(&response.body);
+    }
+
+    fn send(&self, message: &[u8]) {
+        let mut unwritten = self.unwritten.borrow_mut();
+        if unwritten.is_empty() {
+            self.has_output.notify_one();
+        }
+        if !message.is_empty() {
+            unwritten.extend_from_slice(message);
+            unwritten.push(b'\n');
+        }
+    }
+
+    async fn room(&self) {
+        while self.unwritten.borrow().len() > MAX_UNWRITTEN_BYTES {
+            self.has_room.notified().await;
+        }
+    }
+
+    async fn write(&self, mut output: impl AsyncWrite + Unpin) -> io::Result<()> {
+        loop {
+            let lines = self.unwritten.take();
+            self.has_room.notify_waiters();
+            if !lines.is_empty() {
+                output.write_all(&lines).await?;
+                output.flush().await?;
+            } else if self.is_finished.get() {
+                return Ok(());
+            } else {
+                self.has_output.notified().await;
+            }
+        }
+    }
+}
