@@ -51,7 +51,7 @@ pub(crate) struct Snapshot {
     /// By [`List`], for a caller who may see everything.
     menus: [OnceLock<Menu>; 4],
     /// Whether what a caller sees depends on their scopes.
-    pub has_scopes: bool,
+    has_scopes: bool,
 }
 
 impl Snapshot {

@@ -20,7 +20,7 @@ pub(crate) struct Message<'a> {
     pub method: Option<Text<'a>>,
     #[serde(borrow, default, deserialize_with = "default_if_null")]
     pub params: Params<'a>,
-    #[serde(borrow)]
+    #[serde(borrow, default, deserialize_with = "even_if_null")]
     pub result: Option<&'a RawValue>,
     #[serde(borrow)]
     pub error: Option<&'a RawValue>,
@@ -107,8 +107,23 @@ impl Meta<'_> {
     }
 }
 
-/// An error, and the id to send it under if one could be read.
-type Rejection<'a> = (Option<&'a RawValue>, RpcError);
+/// A message that cannot be served.
+pub(crate) struct Rejection<'a> {
+    /// The id to send the error under, if one could be read.
+    pub id: Option<&'a RawValue>,
+    pub error: RpcError,
+    pub is_notification: bool,
+}
+
+impl<'a> Rejection<'a> {
+    fn new(id: Option<&'a RawValue>, error: RpcError) -> Self {
+        Self {
+            id,
+            error,
+            is_notification: false,
+        }
+    }
+}
 
 impl<'a> Message<'a> {
     pub(crate) fn parse(text: &'a str) -> Result<Self, Rejection<'a>> {
@@ -123,7 +138,7 @@ impl<'a> Message<'a> {
         } else {
             return Ok(message);
         };
-        Err((id, RpcError::invalid_request(fault)))
+        Err(Rejection::new(id, RpcError::invalid_request(fault)))
     }
 }
 
@@ -149,22 +164,27 @@ fn diagnose<'a>(text: &'a str, error: &serde_json::Error) -> Rejection<'a> {
         method: Option<&'a RawValue>,
     }
     if let Err(error) = serde_json::from_str::<serde::de::IgnoredAny>(text) {
-        return (None, RpcError::parse(error));
+        return Rejection::new(None, RpcError::parse(error));
     }
     let outline = serde_json::from_str::<Outline>(text).ok();
     let Some(Outline { id, method }) = outline.filter(|_| text.trim_start().starts_with('{'))
     else {
-        return (
+        return Rejection::new(
             None,
             RpcError::invalid_request("a message must be a JSON-RPC object"),
         );
     };
-    let error = if method.is_some_and(|method| method.get().starts_with('"')) {
+    let has_method = method.is_some_and(|method| method.get().starts_with('"'));
+    let error = if has_method {
         RpcError::malformed_params(format!("Invalid params: {error}"))
     } else {
         RpcError::invalid_request("`method` must be a string")
     };
-    (id.filter(|id| is_identifier(id)), error)
+    Rejection {
+        id: id.filter(|id| is_identifier(id)),
+        error,
+        is_notification: has_method && id.is_none(),
+    }
 }
 
 /// Ids and progress tokens are strings or integers.
@@ -180,7 +200,7 @@ fn even_if_null<'de, D: Deserializer<'de>>(from: D) -> Result<Option<&'de RawVal
     Deserialize::deserialize(from).map(Some)
 }
 
-fn default_if_null<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(
+pub(crate) fn default_if_null<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(
     from: D,
 ) -> Result<T, D::Error> {
     Option::deserialize(from).map(Option::unwrap_or_default)

@@ -6,6 +6,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::Value;
 
 use super::response::RpcError;
+use super::revision::Revision;
 
 /// The mirrored headers of one HTTP request.
 pub(crate) struct Mirror<'a> {
@@ -16,20 +17,40 @@ pub(crate) struct Mirror<'a> {
     pub other: &'a dyn Fn(&str) -> Option<Vec<u8>>,
 }
 
-impl<'a> Mirror<'a> {
-    /// Some clients and proxies send the version twice, joined by a comma.
-    pub(crate) fn version(&self) -> Option<&'a str> {
-        let text = str::from_utf8(self.version?).unwrap_or("?");
-        Some(match text.split_once(',') {
-            Some((first, rest)) if rest.split(',').all(|next| next.trim() == first.trim()) => {
-                first.trim()
-            }
-            _ => text,
-        })
+/// Some clients and proxies send the version twice, joined by a comma.
+pub(crate) fn single_version(header: &[u8]) -> &[u8] {
+    let mut values = header.split(|byte| *byte == b',').map(<[u8]>::trim_ascii);
+    values
+        .next()
+        .filter(|first| values.all(|next| next == *first))
+        .unwrap_or(header)
+}
+
+impl Revision {
+    /// The revision that an `MCP-Protocol-Version` header names, if there is one.
+    pub(crate) fn from_header(header: Option<&[u8]>) -> Result<Option<Self>, RpcError> {
+        let parse = |name| {
+            Self::parse(name)
+                .ok_or_else(|| RpcError::unsupported_version(&String::from_utf8_lossy(name)))
+        };
+        header.map(single_version).map(parse).transpose()
     }
 }
 
-/// Checks that the header `name` was sent and says what the body says.
+/// Checks that the header `name` was sent and says, byte for byte, what the body says.
+pub(crate) fn check_plain_header(
+    name: &str,
+    sent: Option<&[u8]>,
+    body: &str,
+) -> Result<(), RpcError> {
+    if sent == Some(body.as_bytes()) {
+        Ok(())
+    } else {
+        check(name, sent, |_| false)
+    }
+}
+
+/// The same for a header that may be in Base64.
 pub(crate) fn check_header(name: &str, sent: Option<&[u8]>, body: &str) -> Result<(), RpcError> {
     check(name, sent, |sent| sent == body.as_bytes())
 }

@@ -8,8 +8,8 @@ mod session;
 mod uri_template;
 
 pub use message::LogLevel;
-pub(crate) use message::{Message, Params, Text, params_of};
-pub(crate) use mirror::{Mirror, MirroredParam, check_header};
+pub(crate) use message::{Message, Params, Text, default_if_null, params_of};
+pub(crate) use mirror::{Mirror, MirroredParam, check_header, check_plain_header, single_version};
 pub(crate) use response::{Response, RpcError, Status, notification, push_json_string};
 pub(crate) use revision::Revision;
 pub use session::Capability;

@@ -22,10 +22,10 @@ impl Revision {
     /// What the specification says to assume of a client that names no revision.
     pub(crate) const ASSUMED: Self = Self::V2025_03_26;
 
-    pub(crate) fn parse(text: &str) -> Option<Self> {
+    pub(crate) fn parse(name: impl AsRef<[u8]>) -> Option<Self> {
         Self::NEWEST_FIRST
             .into_iter()
-            .find(|revision| revision.as_str() == text)
+            .find(|revision| revision.as_str().as_bytes() == name.as_ref())
     }
 
     pub(crate) fn as_str(self) -> &'static str {

@@ -70,11 +70,15 @@ impl Server {
     async fn dispatch_one(&self, text: &str, peer: &Peer<'_>) -> Option<Response> {
         let message = match Message::parse(text) {
             Ok(message) => message,
-            Err((id, error)) => return Some(Response::error(id, error)),
+            // HTTP must answer with some status, but a notification gets no message.
+            Err(rejection) if rejection.is_notification && peer.mirror.is_none() => return None,
+            Err(rejection) => return Some(Response::error(rejection.id, rejection.error)),
         };
         let (Some(id), Some(method)) = (message.id, message.method.as_deref()) else {
-            self.0.take_notice(&message, text, peer);
-            return None;
+            let noticed = peer
+                .revision()
+                .map(|_| self.0.take_notice(&message, text, peer));
+            return noticed.err().map(|error| Response::error(None, error));
         };
         let params = &message.params;
         let answered = match revision_of(method, params, peer) {
@@ -180,7 +184,7 @@ impl Core {
         let menu = snapshot.menu(list, &request.peer.origin.caller);
         Ok(self.respond(request, menu.json.len(), |out| {
             out.extend_from_slice(members_of(&menu.json));
-            write_cache_hints(out, request, !snapshot.has_scopes);
+            write_cache_hints(out, request);
         }))
     }
 
@@ -202,7 +206,7 @@ impl Core {
         let result = self.introduction(json!({ "supportedVersions": self.about.revisions }));
         self.respond(request, result.len(), |out| {
             out.extend_from_slice(members_of(result.as_bytes()));
-            write_cache_hints(out, request, true);
+            write_cache_hints(out, request);
         })
     }
 
@@ -255,6 +259,13 @@ impl Core {
 
     fn subscribe(&self, request: &Request<'_>, is_wanted: bool) -> Result<Response, RpcError> {
         let uri = required(request.params.uri.as_deref(), "uri")?;
+        if is_wanted && self.catalog.snapshot().resource_at(uri).is_none() {
+            return Err(RpcError::resource_not_found(
+                "Resource not found".into(),
+                uri,
+                request.revision,
+            ));
+        }
         if let Some(client) = request.peer.client() {
             self.sessions.set_subscribed(client, uri, is_wanted)?;
         }
@@ -271,12 +282,10 @@ fn members_of(object: &[u8]) -> &[u8] {
     &object[1..object.len() - 1]
 }
 
-/// Nothing is fresh for any time: a rebuild can change every answer, and asking again is cheap.
-pub(super) fn write_cache_hints(out: &mut Vec<u8>, request: &Request<'_>, is_same_for_all: bool) {
+/// Nothing is fresh for any time, since a rebuild can change every answer and asking again is cheap.
+/// Nothing is public, since a shared cache would hand it out without a token.
+pub(super) fn write_cache_hints(out: &mut Vec<u8>, request: &Request<'_>) {
     if request.revision.is_stateless() {
-        out.extend_from_slice(match is_same_for_all {
-            true => br#","ttlMs":0,"cacheScope":"public""#,
-            false => br#","ttlMs":0,"cacheScope":"private""#,
-        });
+        out.extend_from_slice(br#","ttlMs":0,"cacheScope":"private""#);
     }
 }

@@ -9,19 +9,31 @@ use super::run::rpc_error;
 use super::sessions::{Slot, check_subscriptions};
 use super::{Core, Exchange, Server};
 use crate::catalog::Change;
-use crate::protocol::{Response, RpcError, Session, notification, params_of};
+use crate::protocol::{Response, RpcError, Session, default_if_null, notification, params_of};
 use crate::tool::{Caller, Kind, Outbox};
 
 #[derive(Deserialize, Serialize, Default)]
 #[serde(rename_all = "camelCase", default)]
 struct Filter {
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    #[serde(
+        deserialize_with = "default_if_null",
+        skip_serializing_if = "std::ops::Not::not"
+    )]
     tools_list_changed: bool,
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    #[serde(
+        deserialize_with = "default_if_null",
+        skip_serializing_if = "std::ops::Not::not"
+    )]
     prompts_list_changed: bool,
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    #[serde(
+        deserialize_with = "default_if_null",
+        skip_serializing_if = "std::ops::Not::not"
+    )]
     resources_list_changed: bool,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[serde(
+        deserialize_with = "default_if_null",
+        skip_serializing_if = "Vec::is_empty"
+    )]
     resource_subscriptions: Vec<String>,
 }
 
@@ -130,10 +142,6 @@ impl Core {
             }
         };
         stream.outbox.push(notification(&method, params));
-    }
-
-    pub(crate) fn end_session(&self, session: Session, caller: &Caller) {
-        self.sessions.forget(&(session.id, caller).into());
     }
 }
 

@@ -5,7 +5,10 @@ use std::rc::Rc;
 use serde_json::value::RawValue;
 
 use super::sessions::Client;
-use crate::protocol::{Capabilities, Mirror, Params, Revision, RpcError, Session, check_header};
+use crate::protocol::{
+    Capabilities, Mirror, Params, Revision, RpcError, Session, check_header, check_plain_header,
+    single_version,
+};
 use crate::tool::{Listener, LogFilter, Origin, Outbox};
 
 /// What a transport knows about the sender of a message.
@@ -28,12 +31,10 @@ impl Peer<'_> {
 
     /// The revision of a message that does not name one itself.
     pub(super) fn revision(&self) -> Result<Revision, RpcError> {
-        match self.mirror.as_ref().and_then(Mirror::version) {
-            Some(name) => Revision::parse(name).ok_or_else(|| RpcError::unsupported_version(name)),
-            None => Ok(self
-                .session
-                .map_or(Revision::ASSUMED, |session| session.revision)),
-        }
+        let named = Revision::from_header(self.mirror.as_ref().and_then(|mirror| mirror.version))?;
+        Ok(named
+            .or(self.session.map(|session| session.revision))
+            .unwrap_or(Revision::ASSUMED))
     }
 }
 
@@ -56,16 +57,19 @@ pub(super) fn revision_of(
         return match method {
             // The handshake names its revision in the body.
             "initialize" => Ok(Revision::NEWEST_HANDSHAKE),
-            _ if method == "server/discover" || peer.revision()?.is_stateless() => {
+            _ if method == "server/discover"
+                || params.meta.capabilities.is_some()
+                || peer.revision()?.is_stateless() =>
+            {
                 Err(missing_meta("protocolVersion"))
             }
             _ => peer.revision(),
         };
     };
     if let Some(mirror) = &peer.mirror {
-        check_header(
+        check_plain_header(
             "MCP-Protocol-Version",
-            mirror.version().map(str::as_bytes),
+            mirror.version.map(single_version),
             name,
         )?;
     }
@@ -77,7 +81,7 @@ pub(super) fn revision_of(
         return Err(missing_meta("clientCapabilities"));
     }
     if let Some(mirror) = &peer.mirror {
-        check_header("Mcp-Method", mirror.method, method)?;
+        check_plain_header("Mcp-Method", mirror.method, method)?;
         let subject = match method {
             "tools/call" | "prompts/get" => params.name.as_deref(),
             "resources/read" => params.uri.as_deref(),

@@ -14,7 +14,7 @@ use super::Server;
 use super::request::Request;
 use super::run::rpc_error;
 use super::sessions::Slot;
-use crate::protocol::{Response, RpcError};
+use crate::protocol::{Response, RpcError, notification};
 use crate::seal::{Broken, random};
 use crate::tool::error::{Cause, Error, Result};
 use crate::tool::{Context, Entry, Questions, Reply, Round};
@@ -138,8 +138,12 @@ impl Server {
             .client()
             .ok_or("only a session can declare capabilities")?;
         let unanswered = |why: &str| Error::refuse(format!("{why}, so nothing was done."));
-        let answers = std::mem::take(&mut round.open).into_iter().map(|(key, question)| {
-            let id = format!("{:032x}", random());
+        let ids: Vec<_> = round
+            .open
+            .iter()
+            .map(|_| format!("{:032x}", random()))
+            .collect();
+        let answers = std::iter::zip(&ids, std::mem::take(&mut round.open)).map(|(id, (key, question))| {
             let answer = self.0.sessions.expect(client.clone(), Slot::Question(json!(id).to_string()));
             let message = json!({ "jsonrpc": "2.0", "id": id, "method": question["method"], "params": question["params"] });
             request.peer.outbox.push(message.to_string().into_bytes());
@@ -148,13 +152,20 @@ impl Server {
                 answer.map(|answer| (key, answer)).ok_or_else(|| unanswered("The client refused the question"))
             }
         });
-        tokio::select! {
+        let answers = tokio::select! {
             biased;
-            answers = try_join_all(answers) => round.answers.extend(answers?),
-            () = self.0.closed() => return Err(unanswered("The server stopped before the answer came")),
-            () = tokio::time::sleep(TIME_TO_ANSWER) => return Err(unanswered("The client did not answer in time")),
+            answers = try_join_all(answers) => answers,
+            () = self.0.closed() => Err(unanswered("The server stopped before the answer came")),
+            () = tokio::time::sleep(TIME_TO_ANSWER) => Err(unanswered("The client did not answer in time")),
+        };
+        // Otherwise the user would be left with forms that lead nowhere.
+        for id in ids.iter().filter(|_| answers.is_err()) {
+            request.peer.outbox.push(notification(
+                "notifications/cancelled",
+                json!({ "requestId": id }),
+            ));
         }
-        Ok(())
+        answers.map(|answers| round.answers.extend(answers))
     }
 }
 

@@ -11,7 +11,7 @@ use super::dispatch::write_cache_hints;
 use super::request::{Request, required};
 use super::rounds::Halt;
 use crate::completion::Completion;
-use crate::protocol::{Response, RpcError, params_of};
+use crate::protocol::{Response, RpcError, default_if_null, params_of};
 use crate::tool::error::{Cause, Error};
 use crate::tool::{Entry, Kind, Reply};
 
@@ -57,7 +57,7 @@ impl Server {
         {
             Ok(reply) => Ok(self.0.respond(request, reply.size_hint(), |out| {
                 reply.write_resource_result(out, uri, resource.mime_type);
-                write_cache_hints(out, request, false);
+                write_cache_hints(out, request);
             })),
             Err(Halt::Failed(Error(Cause::NotFound(message)))) => Err(not_found(message)),
             Err(halt) => halt.into_response(request),
@@ -107,7 +107,7 @@ struct CompleteParams {
     #[serde(rename = "ref")]
     reference: Reference,
     argument: Argument,
-    #[serde(default)]
+    #[serde(default, deserialize_with = "default_if_null")]
     context: FilledIn,
 }
 

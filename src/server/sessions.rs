@@ -129,11 +129,6 @@ impl Sessions {
         })
     }
 
-    pub(super) fn forget(&self, client: &Client) {
-        lock(&self.preferences).remove(client);
-        self.deliver(client.clone(), Slot::Stream, None);
-    }
-
     fn recall<T>(&self, client: &Client, read: impl FnOnce(&Preferences) -> T) -> Option<T> {
         let mut all = lock(&self.preferences);
         let preferences = all.get_mut(client)?;

@@ -36,6 +36,9 @@ pub(crate) struct Round {
     /// The requests that still need an answer.
     #[serde(skip)]
     pub open: BTreeMap<String, Value>,
+    /// The kind of a question that this client could not be asked.
+    #[serde(skip)]
+    unaskable: Option<Capability>,
 }
 
 /// What the user did with a form.
@@ -222,6 +225,7 @@ impl Questions {
         }
         round.answers.remove(key);
         if !self.can_answer(kind) {
+            round.unaskable = Some(kind);
             return Err(Error(Cause::CannotAnswer(kind)));
         }
         round.open.insert(
@@ -231,11 +235,13 @@ impl Questions {
         Err(Error(Cause::Unanswered))
     }
 
-    /// An open question holds the call back even if `ask` swallowed its error.
+    /// A question without an answer holds the call back even if `ask` swallowed its error.
     pub(crate) fn settle(&self, asked: Result<()>) -> Result<()> {
-        match asked {
-            Ok(()) if !self.round.borrow().open.is_empty() => Err(Error(Cause::Unanswered)),
-            asked => asked,
+        let round = self.round.borrow();
+        match (round.unaskable, asked) {
+            (Some(kind), _) => Err(Error(Cause::CannotAnswer(kind))),
+            (None, Ok(())) if !round.open.is_empty() => Err(Error(Cause::Unanswered)),
+            (None, asked) => asked,
         }
     }
 }

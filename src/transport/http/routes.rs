@@ -16,7 +16,7 @@ use super::reply::{failure, json, set_header, typed};
 use super::sse::{EventStream, event_response};
 use super::{Site, guard, openapi, playground};
 use crate::catalog::List;
-use crate::protocol::{Mirror, Response};
+use crate::protocol::{Mirror, Response, Revision};
 use crate::seal::random;
 use crate::server::{Event, Exchange, Peer};
 use crate::tool::{Caller, Origin};
@@ -52,7 +52,7 @@ impl Route {
 
     fn methods(self) -> &'static str {
         match self {
-            Self::Mcp => "GET, HEAD, POST, DELETE",
+            Self::Mcp => "GET, HEAD, POST",
             Self::Invoke => "POST",
             _ => "GET, HEAD",
         }
@@ -114,12 +114,6 @@ async fn answer(
         (Route::Mcp, &Method::GET) if headers.takes_stream => {
             open_stream(site, headers, caller).await
         }
-        (Route::Mcp, &Method::DELETE) => {
-            headers
-                .session()
-                .inspect(|session| core.end_session(*session, &caller));
-            HttpResponse::new(StatusCode::NO_CONTENT)
-        }
         (Route::Metrics, _) => typed(
             "application/openmetrics-text; version=1.0.0; charset=utf-8",
             core.metrics_text(&caller),
@@ -147,6 +141,18 @@ fn answer_openly(
     let (method, path) = (request.method(), path_of(request));
     let is_read = matches!(*method, Method::GET | Method::HEAD);
     let wants_page = is_read && !headers.takes_json && !headers.takes_stream;
+    // The page's links are relative, so under a prefix it must be loaded from below that prefix.
+    if wants_page && path.is_empty() && !site.mcp_path.is_empty() {
+        let below = format!(
+            "./{}/",
+            request.path().rsplit('/').next().unwrap_or_default()
+        );
+        return Some(
+            HttpResponse::TemporaryRedirect()
+                .insert_header((header::LOCATION, below))
+                .finish(),
+        );
+    }
     if let Some(mut asset) = wants_page.then(|| playground::asset(path)).flatten() {
         asset
             .headers_mut()
@@ -154,7 +160,7 @@ fn answer_openly(
         return Some(asset);
     }
     Some(match (route, method) {
-        (Route::Mcp | Route::Invoke, &Method::POST) | (Route::Mcp, &Method::DELETE) => return None,
+        (Route::Mcp | Route::Invoke, &Method::POST) => return None,
         (Route::Other, _) => {
             let mcp = if site.mcp_path.is_empty() {
                 "/"
@@ -298,6 +304,9 @@ async fn post_invoke(
 /// A handshake client's stream of changes. Each event's id starts with the hash of the menus, so a
 /// client that comes back says which it saw last.
 async fn open_stream(site: &Site, headers: &Headers<'_>, caller: Caller) -> HttpResponse {
+    if let Err(error) = Revision::from_header(headers.mcp_version) {
+        return site.to_http(Response::error(None, error));
+    }
     let session = headers.session();
     let resumed = text(headers.last_event_id)
         .and_then(|id| u64::from_str_radix(id.split('-').next()?, 16).ok());

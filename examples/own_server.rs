@@ -1,0 +1,55 @@
+//! A server of your own on the library: your tools and none of toolrack's, shared state, a hook
+//! around every call, and the stock command line.
+//!
+//! Try `cargo run --example own_server -- call take_ticket`.
+
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use toolrack::prelude::*;
+use toolrack::{Call, Server};
+
+#[derive(Default)]
+struct Tickets(AtomicU64);
+
+/// Takes the next number in the queue.
+#[derive(Deserialize, JsonSchema, Validate)]
+struct Input {}
+
+#[derive(Serialize, JsonSchema)]
+struct Output {
+    ticket: u64,
+}
+
+struct TakeTicket;
+register!(TakeTicket);
+
+impl Tool for TakeTicket {
+    type Input = Input;
+    type Output = Output;
+
+    const ANNOTATIONS: Annotations = Annotations::ADDITIVE;
+
+    async fn call(_: Input, context: &Context) -> Result<Output> {
+        let ticket = context
+            .state::<Tickets>()?
+            .0
+            .fetch_add(1, Ordering::Relaxed)
+            + 1;
+        Ok(Output { ticket })
+    }
+}
+
+async fn audit(call: Call<'_>) -> Result<Reply> {
+    let (name, who) = (call.name(), call.context().caller().subject());
+    let result = call.run().await;
+    tracing::info!(name, who, succeeded = result.is_ok(), "audit");
+    result
+}
+
+fn main() -> std::process::ExitCode {
+    Server::builder()
+        .name("queue", "1.0.0")
+        .state(Tickets::default())
+        .hook(audit)
+        .run()
+}

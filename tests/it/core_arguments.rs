@@ -1,0 +1,185 @@
+//! What models really send as arguments.
+
+use serde_json::{Value, json};
+
+use crate::core_client::testbed;
+use crate::support::{Server, answer};
+
+async fn issues(server: &Server, tool: &str, arguments: Value) -> Vec<String> {
+    let (status, body) = server.invoke(tool, arguments).await;
+    assert_eq!(status, 400, "{body}");
+    let line = |issue: &Value| {
+        format!(
+            "{}: {}",
+            issue["path"].as_str().unwrap(),
+            issue["message"].as_str().unwrap()
+        )
+    };
+    let mut lines: Vec<_> = body["issues"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(line)
+        .collect();
+    lines.sort();
+    lines
+}
+
+#[tokio::test]
+async fn slips_with_one_reading_are_repaired() {
+    let server = testbed();
+    for (tool, field, sent, received) in [
+        ("flat", "limit", json!("5"), json!(5)),
+        ("flat", "limit", json!(5.0), json!(5)),
+        ("flat", "limit", json!(""), json!(null)),
+        ("flat", "deep", json!("true"), json!(true)),
+        ("flat", "deep", json!(null), json!(false)),
+        ("flat", "tags", json!("[\"a\"]"), json!(["a"])),
+        ("flat", "order", json!(""), json!(null)),
+        ("flat", "code", json!(""), json!(null)),
+        ("flat", "shortName", json!("日本語"), json!("日本語")),
+        (
+            "flat",
+            "big",
+            json!("9007199254740993"),
+            json!(9_007_199_254_740_993_u64),
+        ),
+        ("flat", "wait_for_previous", json!(true), json!(null)),
+        (
+            "nested",
+            "address",
+            json!("{\"zip\":\"1234\"}"),
+            json!({ "zip": "1234" }),
+        ),
+        ("nested", "scores", json!({ "a": "1" }), json!({ "a": 1 })),
+        (
+            "nested",
+            "figure",
+            json!({ "kind": "circle", "radius": "2" }),
+            json!({ "kind": "circle", "radius": 2 }),
+        ),
+        ("nested", "anything", json!("5"), json!("5")),
+        ("written", "even", json!("4"), json!(4)),
+    ] {
+        let (status, body) = server.invoke(tool, json!({ field: sent })).await;
+        assert_eq!((status, &body[field]), (200, &received), "{field}: {body}");
+    }
+    for text in ["123", "{}", "", "null"] {
+        // The limit sends the call down the path that repairs.
+        assert_eq!(
+            server
+                .invoke("flat", json!({ "note": text, "limit": "1" }))
+                .await
+                .1["note"],
+            text
+        );
+    }
+}
+
+#[tokio::test]
+async fn no_arguments_are_an_empty_object() {
+    let server = testbed();
+    for body in ["", "null", " {} ", "\u{feff}{}\r\n"] {
+        assert_eq!(
+            answer(server.post("/invoke/flat").body(body)).await.0,
+            200,
+            "{body:?}"
+        );
+    }
+    let (_, bare) = answer(server.stateless("tools/call", json!({ "name": "plain" }))).await;
+    assert_eq!(bare["result"]["content"][0]["text"], "just text");
+    for arguments in [json!(null), json!({ "random_string": "x" })] {
+        assert_eq!(
+            server.call("plain", arguments).await["content"][0]["text"],
+            "just text"
+        );
+    }
+    assert_eq!(server.call("plain", json!([1])).await["isError"], true);
+}
+
+#[tokio::test]
+async fn every_bad_field_is_reported_by_its_wire_name() {
+    let server = testbed();
+    let arguments = json!({ "limit": 5.5, "shortName": "too long", "orderId": "7", "order": "up", "time_zone": "UTC" });
+    assert_eq!(
+        issues(&server, "flat", arguments.clone()).await,
+        [
+            "limit: must be of type integer, not number",
+            r#"order: must be one of "old", "new""#,
+            r#"orderId: value does not begin with "ord_""#,
+            "shortName: must have at most 5 characters",
+            "time_zone: is not a known field; did you mean `timezone`?",
+        ]
+    );
+    let result = server.call("flat", arguments).await;
+    assert!(result["isError"] == true && result.get("structuredContent").is_none());
+    assert_eq!(
+        result["content"][0]["text"]
+            .as_str()
+            .unwrap()
+            .matches("\n- ")
+            .count(),
+        5
+    );
+}
+
+#[tokio::test]
+async fn nested_input_is_held_to_the_schema() {
+    let server = testbed();
+    for (arguments, expected) in [
+        (
+            json!({ "address": { "zip": "12" } }),
+            "address.zip: must have at least 4 characters",
+        ),
+        (
+            json!({ "address": ["1234"] }),
+            "address: must be of type object, not array",
+        ),
+        (
+            json!({ "stops": [{ "zip": "1234" }, {}] }),
+            "stops[1].zip: is required",
+        ),
+        (
+            json!({ "address": { "zip": "1234", "zipp": 1 } }),
+            "address.zipp: is not a known field; did you mean `zip`?",
+        ),
+        (
+            json!({ "figure": { "kind": "square" } }),
+            "figure.side: is required",
+        ),
+        (
+            json!({ "tree": { "label": "", "children": [{ "label": 1 }] } }),
+            "tree.children[0].label: must be of type string, not integer",
+        ),
+        (
+            json!({ "filter": "far too long" }),
+            "filter: must have at most 8 characters",
+        ),
+    ] {
+        assert_eq!(issues(&server, "nested", arguments).await, [expected]);
+    }
+    assert_eq!(
+        issues(&server, "written", json!({ "even": 3 })).await,
+        ["even: the value is not a multiple of 2"]
+    );
+    assert_eq!(
+        issues(
+            &server,
+            "draw",
+            json!({ "colour": "red", "kind": "circle", "side": 1 })
+        )
+        .await,
+        ["radius: is required"]
+    );
+}
+
+#[tokio::test]
+async fn an_illegal_parameter_name_is_mapped_back() {
+    let (_, body) = testbed()
+        .invoke("nested", json!({ "filter": "a", "page_size": 2 }))
+        .await;
+    assert_eq!(
+        (&body["$filter"], &body["page[size]"]),
+        (&json!("a"), &json!(2))
+    );
+}
