@@ -1,3 +1,6 @@
-//! The logic behind the built-in tools.
+//! The logic behind the built-in tools, kept out of the tool files so that those rebuild quickly.
 
 pub mod calculator;
+pub mod clock;
+pub mod system;
+pub mod web;

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use cap_std::fs::Metadata;
 
-use crate::Error;
+use crate::{Error, Stop};
 
 #[derive(Debug)]
 pub(super) enum Fault {
@@ -26,6 +26,14 @@ impl From<io::Error> for Fault {
     fn from(error: io::Error) -> Self {
         Self::Io(error)
     }
+}
+
+/// [`Stop::check`] among I/O steps.
+pub(super) fn unless_stopped(stop: &Stop) -> io::Result<()> {
+    if stop.is_set() {
+        return Err(io::Error::other("the call has ended"));
+    }
+    Ok(())
 }
 
 impl Fault {

@@ -9,7 +9,8 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::Workspace;
-use crate::Result;
+use super::fault::unless_stopped;
+use crate::{Result, Stop};
 
 /// One entry of a folder.
 #[derive(Debug, Serialize, JsonSchema)]
@@ -54,11 +55,16 @@ impl Workspace {
     /// looked up as the iterator advances, so a page of a huge folder is cheap.
     ///
     /// # Errors
-    /// The path is out of reach, missing or not a folder.
-    pub fn list(&self, path: impl AsRef<Path>, skip: usize) -> Result<impl Iterator<Item = Entry>> {
+    /// The path is out of reach, missing or not a folder, or `stop` was set.
+    pub fn list(
+        &self,
+        path: impl AsRef<Path>,
+        skip: usize,
+        stop: &Stop,
+    ) -> Result<impl Iterator<Item = Entry>> {
         self.at(path.as_ref(), |root, resolved| {
             let dir = root.open_dir(resolved)?;
-            let mut entries = sorted_entries(&dir)?;
+            let mut entries = sorted_entries(&dir, stop)?;
             entries.retain(|(name, kind)| {
                 !root
                     .deny
@@ -76,9 +82,10 @@ impl Workspace {
     }
 }
 
-pub(super) fn sorted_entries(dir: &Dir) -> io::Result<Vec<(OsString, Kind)>> {
+pub(super) fn sorted_entries(dir: &Dir, stop: &Stop) -> io::Result<Vec<(OsString, Kind)>> {
     let mut entries = Vec::new();
     for entry in dir.entries()? {
+        unless_stopped(stop)?;
         let entry = entry?;
         let kind = match Kind::of(entry.file_type()?) {
             // Some file systems give no kinds with their listings.

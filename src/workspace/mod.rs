@@ -6,9 +6,12 @@
 mod deny;
 mod fault;
 mod list;
+mod query;
 mod read;
 mod resolve;
+mod search;
 mod settings;
+mod walk;
 mod write;
 
 use std::path::{Path, PathBuf};
@@ -16,7 +19,9 @@ use std::sync::Arc;
 
 use fault::Fault;
 pub use list::{Entry, Kind};
+pub use query::Query;
 use resolve::Root;
+pub use search::{Found, Match};
 pub use settings::Settings;
 pub use write::Written;
 

@@ -8,9 +8,9 @@ use cap_std::fs::{Dir, File, Metadata, OpenOptions};
 
 use super::Workspace;
 use super::deny::fold_path;
-use super::fault::Fault;
+use super::fault::{Fault, unless_stopped};
 use super::resolve::{Root, display, split};
-use crate::Result;
+use crate::{Result, Stop};
 
 /// A file of this name would configure the next start, even if this one had none.
 const DEFAULT_CONFIG: &str = "toolrack.toml";
@@ -32,8 +32,8 @@ impl Workspace {
     /// mode, and stays whole if the write fails.
     ///
     /// # Errors
-    /// Writing is off, the path is out of reach or read-only, or `text` is too large.
-    pub fn write_text(&self, path: impl AsRef<Path>, text: &str) -> Result<Written> {
+    /// Writing is off, the path is out of reach or read-only, `text` is too large, or `stop` was set.
+    pub fn write_text(&self, path: impl AsRef<Path>, text: &str, stop: &Stop) -> Result<Written> {
         self.check_writable()?;
         let path = path.as_ref();
         self.at(path, |root, resolved| {
@@ -60,7 +60,7 @@ impl Workspace {
                     return Err(Fault::ReadOnly);
                 }
             }
-            replace(&dir, name.as_ref(), old.as_ref(), text)?;
+            replace(&dir, name.as_ref(), old.as_ref(), text, stop)?;
             Ok(Written {
                 path: display(resolved),
                 size_bytes,
@@ -72,7 +72,17 @@ impl Workspace {
     fn is_own_config(&self, root: &Root, resolved: &Path) -> bool {
         let target = fold_path(resolved);
         let leads_to_target = |config: &Path| {
-            let real = config.canonicalize();
+            // It may not exist yet, and its folder may still be spelt through a link.
+            let by_folder = || {
+                Some(
+                    config
+                        .parent()?
+                        .canonicalize()
+                        .ok()?
+                        .join(config.file_name()?),
+                )
+            };
+            let real = config.canonicalize().ok().or_else(by_folder);
             root.resolve(real.as_deref().unwrap_or(config))
                 .is_ok_and(|config| target.starts_with(fold_path(&config)))
         };
@@ -92,7 +102,13 @@ fn create_folders(root: &Root, resolved: &Path) -> io::Result<Dir> {
         })
 }
 
-fn replace(dir: &Dir, name: &Path, old: Option<&Metadata>, text: &str) -> io::Result<()> {
+fn replace(
+    dir: &Dir,
+    name: &Path,
+    old: Option<&Metadata>,
+    text: &str,
+    stop: &Stop,
+) -> io::Result<()> {
     let unique = getrandom::u64().map_err(|error| io::Error::other(error.to_string()))?;
     let draft = format!(".toolrack-{unique:016x}.tmp");
     let mut file = dir.open_with(&draft, OpenOptions::new().write(true).create_new(true))?;
@@ -101,6 +117,7 @@ fn replace(dir: &Dir, name: &Path, old: Option<&Metadata>, text: &str) -> io::Re
         .and_then(|()| file.write_all(text.as_bytes()))
         // Without this, a power cut could keep the new name and lose the new bytes.
         .and_then(|()| file.sync_all())
+        .and_then(|()| unless_stopped(stop))
         .and_then(|()| dir.rename(&draft, dir, name));
     if outcome.is_err() {
         let _ = dir.remove_file(&draft);

@@ -1,0 +1,91 @@
+//! A fetched response as text for a model.
+
+mod markdown;
+mod outline;
+mod simplify;
+
+use std::borrow::Cow;
+use std::sync::LazyLock;
+
+use encoding_rs::{Encoding, UTF_8};
+use mime::Mime;
+use regex::bytes::Regex;
+
+use crate::net::Fetched;
+use crate::page::{self, excerpt};
+use crate::{Error, Result, Stop};
+
+/// Pages should declare their charset within 1024 bytes, but many do so later.
+const DECLARATION_BYTES: usize = 16 * 1024;
+
+/// A comment, which is passed over, or a declaration with its charset as group 1.
+static DECLARATION: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r#"(?is-u)<!--.*?-->|<(?:meta[^>]+charset|\?xml[^>]+encoding)\s*=[\s"']*([\w.:-]+)"#)
+        .expect("the pattern is valid")
+});
+
+/// The title, URL and status of `response`, then the page of its text that starts `offset`
+/// characters in. HTML becomes Markdown unless `raw` is set.
+///
+/// # Errors
+/// The body is not text, `offset` is past its end, or `stop` was set.
+pub fn render(response: &Fetched, raw: bool, offset: usize, stop: &Stop) -> Result<String> {
+    let media: Option<Mime> = response
+        .content_type
+        .as_ref()
+        .and_then(|text| text.parse().ok());
+    let text = decode(response, media.as_ref())?;
+    let mut heading = String::new();
+    let text = if !raw && is_html(response, &text) {
+        let simple = simplify::simplify(&text, &response.url, stop)?;
+        let title = markdown::squeeze(page::split_chars(&simple.title, 500).0);
+        if !title.is_empty() {
+            heading = format!("Title: {title}\n");
+        }
+        Cow::Owned(markdown::convert(&simple.html)?)
+    } else {
+        text
+    };
+    let Fetched { url, status, .. } = response;
+    let page = page::chars(&text, offset)?;
+    Ok(format!("{heading}URL: {url}\nStatus: {status}\n\n{page}"))
+}
+
+/// As browsers rank them: a BOM, the header, the page's own declaration, and else UTF-8.
+fn decode<'a>(response: &'a Fetched, media: Option<&Mime>) -> Result<Cow<'a, str>> {
+    let body = &response.body;
+    let in_header = media.and_then(|media| media.get_param(mime::CHARSET));
+    let in_header = in_header.and_then(|label| Encoding::for_label(label.as_str().as_bytes()));
+    let in_page = || {
+        let start = &body[..body.len().min(DECLARATION_BYTES)];
+        // JSON or a README may merely quote a declaration.
+        start.trim_ascii_start().starts_with(b"<").then_some(())?;
+        let label = DECLARATION
+            .captures_iter(start)
+            .find_map(|found| found.get(1))?;
+        // A declaration that could be read as ASCII is not in UTF-16, whatever it says.
+        Encoding::for_label(label.as_bytes()).map(Encoding::output_encoding)
+    };
+    let (text, ..) = in_header.or_else(in_page).unwrap_or(UTF_8).decode(body);
+    let essence = media.map_or("no stated type", Mime::essence_str);
+    if essence == "application/pdf" || page::split_chars(&text, 1024).0.contains('\0') {
+        return Err(Error::refuse(format!(
+            "The response (status {}) is {} bytes of binary data ({}). Only text can be fetched.",
+            response.status,
+            body.len(),
+            excerpt(essence)
+        )));
+    }
+    Ok(text)
+}
+
+fn is_html(response: &Fetched, text: &str) -> bool {
+    let (clue, starts) = match &response.content_type {
+        Some(stated) => (stated.as_str(), ["text/html", "application/xhtml"]),
+        None => (text, ["<!doctype html", "<html"]),
+    };
+    let clue = page::split_chars(clue.trim_start(), 20)
+        .0
+        .to_ascii_lowercase();
+    starts.iter().any(|start| clue.starts_with(start))
+}

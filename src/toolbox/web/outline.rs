@@ -1,0 +1,158 @@
+//! Writing HTML that is well nested and shallow, whatever order tags arrive in.
+
+use std::fmt::Write;
+
+const MAX_DEPTH: usize = 120;
+/// Each level of quote or list lengthens every line inside it.
+const MAX_INDENTS: usize = 10;
+
+/// Tables get names that the HTML parser has no rules for, so that it moves nothing about.
+pub(super) const TABLE: &str = "x-table";
+pub(super) const ROW: &str = "x-row";
+pub(super) const CELL: &str = "x-cell";
+
+struct Open {
+    /// What an end tag must be called to close it.
+    name: &'static str,
+    /// What it was written as, if at all.
+    written: Option<&'static str>,
+}
+
+#[derive(Default)]
+pub(super) struct Outline {
+    pub(super) html: String,
+    open: Vec<Open>,
+}
+
+/// The name under which an element matters to Markdown.
+pub(super) fn simple_name(tag: &str) -> Option<&'static str> {
+    const KEPT: [&str; 18] = [
+        "a",
+        "blockquote",
+        "br",
+        "code",
+        "h1",
+        "h2",
+        "h3",
+        "h4",
+        "h5",
+        "h6",
+        "hr",
+        "img",
+        "li",
+        "ol",
+        "p",
+        "pre",
+        "sup",
+        "ul",
+    ];
+    Some(match tag {
+        "b" | "strong" => "strong",
+        "i" | "em" => "em",
+        "del" | "s" | "strike" => "del",
+        "kbd" | "samp" | "tt" => "code",
+        "menu" => "ul",
+        "table" => TABLE,
+        "tr" => ROW,
+        "td" | "th" => CELL,
+        "dd" | "dt" => "dd",
+        "option" => "p",
+        "address" | "article" | "aside" | "caption" | "center" | "details" | "dialog" | "div"
+        | "fieldset" | "figcaption" | "figure" | "footer" | "form" | "header" | "legend"
+        | "main" | "nav" | "section" | "summary" => "div",
+        "dl" => "dl",
+        _ => return KEPT.into_iter().find(|kept| *kept == tag),
+    })
+}
+
+fn is_inline(name: &str) -> bool {
+    matches!(name, "a" | "code" | "del" | "em" | "strong" | "sup")
+}
+
+fn is_heading(name: &str) -> bool {
+    matches!(name.as_bytes(), [b'h', b'1'..=b'6'])
+}
+
+impl Outline {
+    pub(super) fn start(&mut self, name: &'static str, attributes: &[(&str, String)]) {
+        if matches!(name, "br" | "hr" | "img") {
+            return self.write_start(name, attributes);
+        }
+        // The end tags that HTML lets authors leave out.
+        match name {
+            "a" => self.close(name, &[]),
+            "li" => self.close(name, &["ul", "ol"]),
+            "dd" => self.close(name, &["dl"]),
+            ROW | CELL => {
+                self.close(CELL, &[TABLE]);
+                self.close(name, &[TABLE]);
+            }
+            _ if !is_inline(name) => self.close("p", &[CELL]),
+            _ => {}
+        }
+        if self.open.len() >= MAX_DEPTH {
+            return self.text(if is_inline(name) { "" } else { " " });
+        }
+        let written = match name {
+            "p" | "dd" | "dl" => Some("div"),
+            "blockquote" | "li" if self.count(&["blockquote", "li"]) >= MAX_INDENTS => Some("div"),
+            _ if (is_inline(name) || name == "pre") && self.count(&[name]) > 0 => None,
+            _ => Some(name),
+        };
+        if let Some(written) = written {
+            self.write_start(written, attributes);
+        }
+        self.open.push(Open { name, written });
+    }
+
+    pub(super) fn end(&mut self, name: &str) {
+        self.close(name, &[TABLE]);
+    }
+
+    pub(super) fn text(&mut self, text: &str) {
+        for character in text.chars() {
+            match character {
+                '&' => self.html.push_str("&amp;"),
+                '<' => self.html.push_str("&lt;"),
+                '"' => self.html.push_str("&quot;"),
+                other => self.html.push(other),
+            }
+        }
+    }
+
+    /// Closes the innermost `name` and all inside it, unless one of `walls` comes first.
+    fn close(&mut self, name: &str, walls: &[&str]) {
+        let is_it = |open: &Open| open.name == name || (is_heading(name) && is_heading(open.name));
+        let found = self
+            .open
+            .iter()
+            .rposition(|open| is_it(open) || walls.contains(&open.name));
+        if let Some(index) = found.filter(|&index| is_it(&self.open[index])) {
+            for written in self
+                .open
+                .drain(index..)
+                .rev()
+                .filter_map(|open| open.written)
+            {
+                let _ = write!(self.html, "</{written}>");
+            }
+        }
+    }
+
+    fn count(&self, names: &[&str]) -> usize {
+        self.open
+            .iter()
+            .filter(|open| names.contains(&open.name))
+            .count()
+    }
+
+    fn write_start(&mut self, name: &str, attributes: &[(&str, String)]) {
+        let _ = write!(self.html, "<{name}");
+        for (name, value) in attributes {
+            let _ = write!(self.html, " {name}=\"");
+            self.text(value);
+            self.html.push('"');
+        }
+        self.html.push('>');
+    }
+}
