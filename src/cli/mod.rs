@@ -1,5 +1,6 @@
 //! The stock command line.
 
+mod check;
 mod options;
 mod serve;
 
@@ -30,6 +31,8 @@ enum Command {
     Serve(Serve),
     /// Serve MCP over standard input and output
     Stdio(Options),
+    /// Report what --openapi or --config would serve, without serving it
+    Check(Options),
 }
 
 impl Builder {
@@ -78,6 +81,7 @@ impl Command {
     async fn run(self, builder: Builder) -> Result<()> {
         match self {
             Self::Serve(serve) => serve.run(builder).await,
+            Self::Check(options) => check::run(&options.api).await,
             Self::Stdio(options) => {
                 // First of all, so that not even start-up code can print into the stream.
                 let pipes = stdio::Pipes::take()?;

@@ -2,6 +2,7 @@
 
 use clap::Args;
 
+use crate::api;
 use crate::config::Settings;
 use crate::net::{self, Fetcher};
 use crate::server::{Builder, Server};
@@ -17,6 +18,8 @@ pub(super) struct Options {
     pub workspace: workspace::Settings,
     #[command(flatten)]
     pub net: net::Settings,
+    #[command(flatten)]
+    pub api: api::Settings,
 }
 
 /// How long the server will live, and who can reach it.
@@ -42,10 +45,16 @@ impl Options {
             .state(Workspace::open(
                 &self.workspace,
                 purpose == Use::Public,
-                None,
+                self.api.config_file(),
             )?)
             .state(Fetcher::new(&self.net)?);
+        let builder = if self.api.replaces_built_ins() {
+            builder.without_own_entries()
+        } else {
+            builder
+        };
         let server = builder.build_with(self.server.clone()).await?;
+        api::mount(&self.api, server.catalog(), purpose != Use::OneCommand).await?;
         server.catalog().filter().warn_of_unmatched();
         Ok(server)
     }

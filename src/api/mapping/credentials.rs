@@ -1,0 +1,76 @@
+//! An API's `auth` setting. It names environment variables, and never holds a secret itself.
+
+use serde::Deserialize;
+
+use crate::api::env;
+use crate::api::upstream::Placement;
+use crate::api::upstream::style::Location;
+use crate::{Error, Result};
+
+#[derive(Default, Deserialize)]
+#[serde(
+    deny_unknown_fields,
+    expecting = r#"a table such as { type = "bearer", env = "API_KEY" }"#
+)]
+pub(in crate::api) struct AuthConfig {
+    #[serde(rename = "type")]
+    kind: Option<String>,
+    env: String,
+    /// The header, query parameter or cookie.
+    name: Option<String>,
+    /// Goes in front of the secret, like `Token `.
+    #[serde(default)]
+    prefix: String,
+    /// For basic authentication, where `env` then holds the password.
+    username_env: Option<String>,
+}
+
+/// A secret, with its place unless that is left to the API's description.
+pub(in crate::api) struct Credential {
+    pub secret: String,
+    pub placement: Option<Placement>,
+}
+
+impl AuthConfig {
+    pub fn as_described(variable: &str) -> Self {
+        Self {
+            env: variable.to_owned(),
+            ..Self::default()
+        }
+    }
+
+    pub fn read(&self) -> Result<Credential> {
+        let kind = self.kind.as_deref().map(str::to_ascii_lowercase);
+        let location = kind
+            .as_deref()
+            .and_then(Location::parse)
+            .filter(|location| *location != Location::Path);
+        let placement = match (kind.as_deref(), location, &self.name) {
+            (_, Some(location), Some(name)) => Some(Placement::Named(location, name.clone())),
+            (_, Some(location), None) => {
+                return Err(Error::refuse(format!(
+                    "add `name`: which {} holds the credential?",
+                    location.word()
+                )));
+            }
+            (None, _, None) => None,
+            (Some("bearer"), _, None) => Some(Placement::Bearer),
+            (Some("basic"), _, None) => Some(Placement::Basic),
+            _ => {
+                return Err(Error::refuse(
+                    r#"`type` must be "bearer" or "basic", or else "header", "query" or "cookie" with a `name`"#,
+                ));
+            }
+        };
+        let lead = match &self.username_env {
+            Some(variable) if placement == Some(Placement::Basic) => format!("{}:", env(variable)?),
+            Some(_) => return Err(Error::refuse(r#"`username_env` needs type = "basic""#)),
+            None if self.prefix.ends_with(char::is_alphanumeric) => format!("{} ", self.prefix),
+            None => self.prefix.clone(),
+        };
+        Ok(Credential {
+            secret: lead + &env(&self.env)?,
+            placement,
+        })
+    }
+}

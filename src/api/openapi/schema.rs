@@ -1,0 +1,284 @@
+//! From a description's schemas to self-contained JSON Schema of bounded size.
+//!
+//! Whatever is cut off, for depth or for recursion, accepts any value of its type. So a valid
+//! request is never refused for the sake of a smaller menu.
+
+use std::collections::HashSet;
+use std::ptr;
+
+use serde_json::{Map, Value, json};
+
+use super::node::Node;
+use super::view::View;
+use super::{Document, constraints};
+use crate::api::words;
+
+/// Marks a file among the converted schemas.
+pub(super) const FILE_FORMAT: &str = "binary";
+
+const MAX_CHOICE_NESTING: usize = 6;
+const LONGEST_CUT_ENUM: usize = 30;
+
+/// How much of the schemas is spelt out.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Detail {
+    /// Levels of objects below an argument.
+    pub depth: usize,
+    /// The length of an argument's description, and of a nested field's.
+    pub prose: usize,
+    pub nested_prose: usize,
+}
+
+pub(super) struct Converter<'d> {
+    document: &'d Document,
+    detail: Detail,
+    /// How many more schemas may be visited. It bounds the work on schemas that branch without end.
+    fuel: usize,
+    /// The schemas that are being spelt out.
+    open: Vec<Vec<*const Node>>,
+}
+
+/// Where in an operation's input a schema stands.
+#[derive(Clone, Copy)]
+struct Place<'a> {
+    /// 0 for a body, 1 for an argument, 2 for an argument's field.
+    level: usize,
+    /// The `oneOf` lists from which a branch has been taken for this value.
+    taken: &'a [*const Node],
+}
+
+impl<'d> Converter<'d> {
+    pub fn new(document: &'d Document, detail: Detail, fuel: usize) -> Self {
+        Self {
+            document,
+            detail,
+            fuel,
+            open: Vec::new(),
+        }
+    }
+
+    pub fn ran_out(&self) -> bool {
+        self.fuel == 0
+    }
+
+    pub fn body(&mut self, schema: &'d Node) -> Value {
+        self.value(&[schema], 0)
+    }
+
+    pub fn argument(&mut self, schema: &'d Node) -> Value {
+        self.value(&[schema], 1)
+    }
+
+    /// Puts the description that `owner` gives its `schema` in place of the schema's own.
+    pub fn describe(&self, schema: &mut Value, owner: &Node) {
+        self.set_description(schema, owner.at("description"), self.detail.prose);
+    }
+
+    fn set_description(&self, schema: &mut Value, description: &Node, chars: usize) {
+        let text = description
+            .text()
+            .filter(|_| chars > 0)
+            .map(|text| words::plain(text, chars));
+        if let Some(text) = text.filter(|text| !text.is_empty()) {
+            schema["description"] = text.into();
+        }
+    }
+
+    fn prose(&self, level: usize) -> usize {
+        if level <= 1 {
+            self.detail.prose
+        } else {
+            self.detail.nested_prose
+        }
+    }
+
+    fn value(&mut self, schemas: &[&'d Node], level: usize) -> Value {
+        let view = View::new(self.document, schemas);
+        let mut schema = self.convert(&view, Place { level, taken: &[] });
+        self.set_description(&mut schema, view.get("description"), self.prose(level));
+        schema
+    }
+
+    fn convert(&mut self, view: &View<'d>, place: Place) -> Value {
+        self.fuel = self.fuel.saturating_sub(1);
+        if view.is_only_null() {
+            return json!({ "type": "null" });
+        }
+        if view.is_file() {
+            return json!({ "type": "string", "format": FILE_FORMAT });
+        }
+        let identity = view.identity();
+        let is_cut = self.ran_out()
+            || self.open.len() > 24
+            || (place.taken.is_empty() && !identity.is_empty() && self.open.contains(&identity));
+        self.open.push(identity);
+        let choice = view
+            .choices()
+            .find(|list| !place.taken.contains(&ptr::from_ref(*list)));
+        let mut schema = match choice {
+            Some(list) if !is_cut && place.taken.len() < MAX_CHOICE_NESTING => {
+                self.choice(view, list, place)
+            }
+            // The branches may add any property, so none is named.
+            Some(_) => self.single(view, place.level, true),
+            None => self.single(view, place.level, is_cut),
+        };
+        self.open.pop();
+        if view.is_nullable() {
+            allow_null(&mut schema);
+        }
+        schema
+    }
+
+    /// Each branch is merged with what the branches share. `oneOf` becomes `anyOf`: real branches
+    /// overlap, and cut ones always do.
+    fn choice(&mut self, shared: &View<'d>, list: &'d Node, place: Place) -> Value {
+        let taken = [place.taken, &[ptr::from_ref(list)]].concat();
+        let (mut branches, mut seen, mut nullable) = (Vec::new(), HashSet::new(), false);
+        for branch in list.items() {
+            if self.ran_out() {
+                return json!({});
+            }
+            let view = View::new(self.document, &[&[branch], &*shared.parts].concat());
+            let mut schema = self.convert(
+                &view,
+                Place {
+                    taken: &taken,
+                    ..place
+                },
+            );
+            if schema["type"] == "null" {
+                nullable = true;
+                continue;
+            }
+            if schema == json!({}) {
+                return schema;
+            }
+            if schema.get("enum").is_some() {
+                let meaning = branch.get("description").unwrap_or(branch.at("title"));
+                self.set_description(&mut schema, meaning, self.detail.nested_prose);
+            }
+            let inner = schema
+                .get_mut("anyOf")
+                .and_then(Value::as_array_mut)
+                .map(std::mem::take);
+            branches.extend(
+                inner
+                    .unwrap_or_else(|| vec![schema])
+                    .into_iter()
+                    .filter(|branch| seen.insert(branch.to_string())),
+            );
+        }
+        let mut schema = any_of(branches);
+        if nullable {
+            allow_null(&mut schema);
+        }
+        schema
+    }
+
+    fn single(&mut self, view: &View<'d>, level: usize, is_cut: bool) -> Value {
+        let types = view.types();
+        let mut schema = Map::new();
+        match *types {
+            [] => {}
+            [kind] => drop(schema.insert("type".to_owned(), kind.into())),
+            _ => drop(schema.insert("type".to_owned(), types.clone().into())),
+        }
+        constraints::add(view, &types, &mut schema);
+        let is_terse = self.prose(level) == 0;
+        if (is_terse || is_cut)
+            && schema
+                .get("enum")
+                .and_then(Value::as_array)
+                .is_some_and(|choices| choices.len() > LONGEST_CUT_ENUM)
+        {
+            schema.shift_remove("enum");
+        }
+        if types.contains(&"array") {
+            // A tuple's members differ, so it takes any item.
+            let is_tuple = view.all("prefixItems").next().is_some();
+            let items: Vec<_> = view.all("items").filter(|_| !is_cut && !is_tuple).collect();
+            let items = View::new(self.document, &items);
+            schema.insert(
+                "items".to_owned(),
+                self.convert(
+                    &items,
+                    Place {
+                        level: level.max(1),
+                        taken: &[],
+                    },
+                ),
+            );
+        }
+        if types.contains(&"object") && !is_cut && level <= self.detail.depth {
+            self.add_properties(view, level + 1, &mut schema);
+        }
+        schema.into()
+    }
+
+    fn add_properties(&mut self, view: &View<'d>, level: usize, schema: &mut Map<String, Value>) {
+        let listed: HashSet<_> = view.required().collect();
+        let (mut properties, mut required) = (Map::new(), Vec::new());
+        for (name, schemas) in view.properties() {
+            // `required: true` on the property itself is a common slip.
+            if listed.contains(name) || schemas.iter().any(|schema| schema.at("required").is_true())
+            {
+                required.push(name);
+            }
+            properties.insert(name.to_owned(), self.value(&schemas, level));
+        }
+        let declared: HashSet<_> = view
+            .parts
+            .iter()
+            .flat_map(|part| self.document.field(part, "properties").entries())
+            .map(|(name, _)| name)
+            .collect();
+        for name in view
+            .required()
+            .filter(|name| !declared.is_empty() && !declared.contains(name))
+        {
+            if properties.insert(name.to_owned(), json!({})).is_none() {
+                required.push(name);
+            }
+        }
+        let others = match view.all("additionalProperties").next() {
+            _ if view.all("patternProperties").next().is_some() => Some(json!(true)),
+            Some(others) if others.is_map() => Some(self.value(&[others], level)),
+            Some(flag) => flag.flag().map(Value::from),
+            None => None,
+        };
+        if !properties.is_empty() {
+            schema.insert("properties".to_owned(), properties.into());
+        }
+        if !required.is_empty() {
+            schema.insert("required".to_owned(), required.into());
+        }
+        schema.extend(others.map(|others| ("additionalProperties".to_owned(), others)));
+    }
+}
+
+/// A schema that accepts what any of `branches` does.
+pub(super) fn any_of(mut branches: Vec<Value>) -> Value {
+    match branches.len() {
+        0 => json!({}),
+        1 => branches.remove(0),
+        _ => json!({ "anyOf": branches }),
+    }
+}
+
+fn allow_null(schema: &mut Value) {
+    if let Some(kind) = schema.get_mut("type").filter(|kind| kind.is_string()) {
+        *kind = json!([kind]);
+    }
+    for (keyword, null) in [
+        ("type", json!("null")),
+        ("enum", Value::Null),
+        ("anyOf", json!({ "type": "null" })),
+    ] {
+        if let Some(Value::Array(choices)) = schema.get_mut(keyword)
+            && !choices.contains(&null)
+        {
+            choices.push(null);
+        }
+    }
+}

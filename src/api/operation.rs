@@ -1,0 +1,133 @@
+//! One endpoint of an API, whether it was imported or written out.
+
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use reqwest::Method;
+use serde_json::{Map, Value};
+
+use super::plan::Plan;
+use super::upstream::is_read;
+use super::{DryRun, Request, Upstream, shape};
+use crate::Result;
+use crate::tool::{Annotations, Context, RawTool, Reply};
+
+/// What names an operation and tells what it does: all that filters and search look at.
+#[derive(Debug, Clone, Default)]
+pub(super) struct Heading {
+    pub name: String,
+    pub method: Method,
+    pub path: String,
+    pub tags: Vec<String>,
+    /// One line of plain text.
+    pub summary: String,
+    pub description: String,
+    pub deprecated: bool,
+}
+
+/// What the operator demands of calls to an operation.
+#[derive(Debug, Clone, Default)]
+pub(super) struct Policy {
+    pub scopes: Vec<String>,
+    pub timeout: Option<Duration>,
+    pub confirm: bool,
+}
+
+type Planner = Box<dyn Fn(&Operation) -> Plan + Send + Sync>;
+
+pub(super) struct Operation {
+    pub heading: Heading,
+    pub policy: Policy,
+    pub upstream: Arc<Upstream>,
+    /// Planned on first use: most operations of a large API are never called or described.
+    plan: OnceLock<Plan>,
+    planner: Planner,
+}
+
+impl Heading {
+    pub fn endpoint(&self) -> String {
+        format!("{} {}", self.method, self.path)
+    }
+
+    pub fn reads(&self) -> bool {
+        is_read(&self.method)
+    }
+}
+
+impl Operation {
+    pub fn new(
+        heading: Heading,
+        policy: Policy,
+        upstream: Arc<Upstream>,
+        planner: impl Fn(&Self) -> Plan + Send + Sync + 'static,
+    ) -> Self {
+        Self {
+            heading,
+            policy,
+            upstream,
+            plan: OnceLock::new(),
+            planner: Box::new(planner),
+        }
+    }
+
+    fn plan(&self) -> &Plan {
+        self.plan.get_or_init(|| (self.planner)(self))
+    }
+
+    pub fn schema(&self) -> Value {
+        self.plan().schema()
+    }
+
+    /// The schema as clients get it.
+    pub fn published_schema(&self) -> Value {
+        crate::tool::schema::portable(&self.schema())
+    }
+
+    pub fn annotations(&self) -> Annotations {
+        let Heading { method, .. } = &self.heading;
+        if self.heading.reads() {
+            return Annotations::READ_ONLY.open_world(true);
+        }
+        // A POST to a collection adds to it; one to a single item overwrites.
+        let only_adds =
+            *method == Method::POST && !self.policy.confirm && !self.heading.path.ends_with('}');
+        let effect = if only_adds {
+            Annotations::ADDITIVE
+        } else {
+            Annotations::DESTRUCTIVE
+        };
+        effect
+            .idempotent(matches!(*method, Method::PUT | Method::DELETE))
+            .open_world(true)
+    }
+
+    pub fn tool(self: &Arc<Self>) -> RawTool {
+        let (described, called) = (Arc::clone(self), Arc::clone(self));
+        let tool = RawTool::lazy(
+            &self.heading.name,
+            &self.heading.description,
+            move || described.schema(),
+            async move |arguments: Map<String, Value>, ctx: &Context| {
+                called.call(&arguments, ctx).await
+            },
+        );
+        let tool = tool
+            .portable()
+            .annotations(self.annotations())
+            .scopes(self.policy.scopes.clone())
+            .supports_dry_run();
+        match self.policy.timeout {
+            Some(timeout) => tool.timeout(timeout),
+            None => tool,
+        }
+    }
+
+    async fn call(&self, arguments: &Map<String, Value>, ctx: &Context) -> Result<Reply> {
+        let mut request = Request::new(self.heading.method.clone(), &self.heading.path);
+        let selection = self.plan().fill(&mut request, arguments);
+        if ctx.state::<DryRun>().is_ok() {
+            return self.upstream.preview(request).map(Reply::text);
+        }
+        shape::reply(&self.upstream.send(request, ctx).await?, &selection)
+    }
+}

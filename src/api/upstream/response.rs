@@ -1,0 +1,106 @@
+//! What an API answered, with the credentials already taken out.
+
+use std::borrow::Cow;
+
+use encoding_rs::Encoding;
+use mime::Mime;
+use reqwest::StatusCode;
+use reqwest::header::{CONTENT_TYPE, HeaderMap};
+use serde::de::DeserializeOwned;
+
+use super::Auth;
+use crate::Result;
+
+/// A successful answer of an [`Upstream`](super::Upstream).
+#[derive(Debug)]
+pub struct Response {
+    pub(in crate::api) status: StatusCode,
+    /// In UTF-8 when the API named a character set.
+    pub(in crate::api) body: Vec<u8>,
+    /// Where the answer came from, without the query.
+    pub(in crate::api) url: String,
+    headers: HeaderMap,
+}
+
+impl Response {
+    pub(super) fn new(
+        status: StatusCode,
+        headers: HeaderMap,
+        body: Vec<u8>,
+        url: &url::Url,
+    ) -> Self {
+        let url = url[..url::Position::AfterPath].to_owned();
+        let mut response = Self {
+            status,
+            body,
+            url,
+            headers,
+        };
+        let encoding = response.media_type().and_then(|media_type| {
+            Encoding::for_label(media_type.get_param(mime::CHARSET)?.as_str().as_bytes())
+        });
+        // Some servers claim UTF-8 for everything, images included: those bytes must stay.
+        if let Some(encoding) = encoding.filter(|encoding| *encoding != encoding_rs::UTF_8)
+            && response.is_declared_text()
+        {
+            response.body = encoding.decode(&response.body).0.into_owned().into_bytes();
+        }
+        response
+    }
+
+    pub(super) fn redact(&mut self, auth: &Auth) {
+        if let Cow::Owned(body) = auth.redact(&self.body) {
+            self.body = body;
+        }
+        if let Cow::Owned(url) = auth.redact(self.url.as_bytes()) {
+            self.url = String::from_utf8_lossy(&url).into_owned();
+        }
+        for value in self.headers.values_mut() {
+            if let Cow::Owned(clean) = auth.redact(value.as_bytes()) {
+                *value = clean
+                    .try_into()
+                    .expect("redaction adds only visible characters");
+            }
+        }
+    }
+
+    /// The HTTP status code.
+    pub fn status(&self) -> u16 {
+        self.status.as_u16()
+    }
+
+    /// The value of the header `name`, if the API sent it as text.
+    pub fn header(&self, name: &str) -> Option<&str> {
+        self.headers.get(name)?.to_str().ok()
+    }
+
+    /// The body as it came.
+    pub fn bytes(&self) -> &[u8] {
+        &self.body
+    }
+
+    /// The body as JSON. One of another shape is an unexpected error: logged, and hidden from the
+    /// caller.
+    pub fn json<T: DeserializeOwned>(&self) -> Result<T> {
+        Ok(serde_json::from_str(&self.text())?)
+    }
+
+    pub(in crate::api) fn text(&self) -> Cow<'_, str> {
+        encoding_rs::UTF_8.decode(&self.body).0
+    }
+
+    pub(in crate::api) fn headers(&self) -> &HeaderMap {
+        &self.headers
+    }
+
+    pub(in crate::api) fn media_type(&self) -> Option<Mime> {
+        self.header(CONTENT_TYPE.as_str())?.parse().ok()
+    }
+
+    pub(in crate::api) fn is_declared_text(&self) -> bool {
+        self.media_type().is_some_and(|media_type| {
+            let format = media_type.suffix().unwrap_or(media_type.subtype());
+            media_type.type_() == mime::TEXT || format == mime::JSON || format == mime::XML
+        })
+    }
+}
