@@ -5,6 +5,7 @@ use std::num::{NonZeroU32, NonZeroU64, NonZeroUsize};
 
 use clap::error::{ContextKind, ContextValue};
 use clap::{Args, Command, FromArgMatches, ValueEnum};
+use url::{Host, Url};
 
 use crate::tool::error::{Error, Result};
 
@@ -129,6 +130,10 @@ pub(crate) struct HttpSettings {
     )]
     api_key: Option<String>,
 
+    /// The MCP endpoint's URL as clients know it, when they come through a proxy
+    #[arg(long, env = "MCP_PUBLIC_URL", value_name = "URL", value_parser = parse_public_url)]
+    pub public_url: Option<Box<Url>>,
+
     /// Host names to answer to besides localhost, comma-separated
     #[arg(
         long,
@@ -155,7 +160,34 @@ pub(crate) struct HttpSettings {
         default_value = "10000"
     )]
     pub request_timeout_ms: NonZeroU64,
+
+    #[command(flatten)]
+    pub oauth: Box<OAuthSettings>,
 }
+
+/// Whose tokens are taken. The other settings need the issuer, so that losing it opens nothing.
+#[derive(Args, Clone)]
+#[command(next_help_heading = "OAuth", about = None, long_about = None)]
+pub(crate) struct OAuthSettings {
+    /// Take the JWT access tokens of this authorization server; needs --public-url
+    #[arg(long = "oauth-issuer", id = "oauth_issuer", env = "MCP_OAUTH_ISSUER", value_name = "URL", value_parser = parse_word)]
+    pub issuer: Option<String>,
+
+    /// Also take tokens with this `aud`, if the issuer cannot put the public URL there
+    #[arg(long = "oauth-audience", id = "oauth_audience", env = "MCP_OAUTH_AUDIENCE", value_name = "NAME", value_parser = parse_word, requires = "oauth_issuer")]
+    pub audience: Option<String>,
+
+    /// Scopes that every token must hold, comma-separated
+    #[arg(long = "oauth-required-scopes", id = "oauth_required_scopes", env = "MCP_OAUTH_REQUIRED_SCOPES", value_name = "SCOPES", value_parser = parse_scopes, requires = "oauth_issuer")]
+    pub required_scopes: Option<Scopes>,
+
+    /// Scopes that clients ask for at sign-in, comma-separated [default: all that are required anywhere]
+    #[arg(long = "oauth-scopes", id = "oauth_scopes", env = "MCP_OAUTH_SCOPES", value_name = "SCOPES", value_parser = parse_scopes, requires = "oauth_issuer")]
+    pub scopes: Option<Scopes>,
+}
+
+/// An alias, so that clap takes the list as one value.
+type Scopes = Vec<String>;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum ListenHost {
@@ -191,10 +223,55 @@ impl HttpSettings {
         }
     }
 
-    /// Whether other machines can reach the server.
+    /// Whether other machines can reach the server, directly or through a proxy.
     pub(crate) fn is_public(&self) -> bool {
+        self.listens_publicly()
+            || self
+                .public_url
+                .as_ref()
+                .is_some_and(|url| !is_loopback(url))
+    }
+
+    pub(crate) fn listens_publicly(&self) -> bool {
         matches!(self.host, ListenHost::Address(address) if !address.to_canonical().is_loopback())
     }
+}
+
+pub(crate) fn is_loopback(url: &Url) -> bool {
+    match url.host() {
+        Some(Host::Ipv4(address)) => address.is_loopback(),
+        Some(Host::Ipv6(address)) => address.is_loopback(),
+        host => host == Some(Host::Domain("localhost")),
+    }
+}
+
+/// Whether `url` is an http(s) origin and a path, and no more.
+pub(crate) fn is_plain(url: &Url) -> bool {
+    matches!(url.scheme(), "http" | "https")
+        && url.as_str() == url.origin().ascii_serialization() + url.path()
+}
+
+fn parse_public_url(text: &str) -> Result<Box<Url>, &'static str> {
+    (Url::parse(text).ok())
+        .filter(|url| is_plain(url) && !url.as_str().contains('"'))
+        .map(Box::new)
+        .ok_or("give a URL such as https://mcp.example.com/mcp, with no user, query or fragment")
+}
+
+/// An empty value is most likely a variable that failed to expand, which must not open the server.
+fn parse_word(text: &str) -> Result<String, &'static str> {
+    match text.trim() {
+        "" => Err("it is empty; give it a value or unset it"),
+        word => Ok(word.to_owned()),
+    }
+}
+
+fn parse_scopes(text: &str) -> Result<Scopes, &'static str> {
+    let text = parse_word(&text.replace(',', " "))?;
+    if !text.is_ascii() || text.contains(|c: char| c.is_control() || matches!(c, '"' | '\\')) {
+        return Err("a scope is printable ASCII with no quote or backslash");
+    }
+    Ok(text.split_whitespace().map(str::to_owned).collect())
 }
 
 fn parse_host(text: &str) -> Result<ListenHost, &'static str> {

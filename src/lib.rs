@@ -68,6 +68,9 @@ mod transport;
 
 mod cli;
 
+#[cfg(any(fuzzing, test))]
+pub mod fuzzing;
+
 pub use catalog::Catalog;
 pub use completion::Completion;
 pub use prompt::Prompt;

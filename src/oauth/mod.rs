@@ -1,1 +1,134 @@
-//! The OAuth resource server.
+//! The OAuth resource server: it checks the tokens of one issuer, and never issues any.
+
+mod discovery;
+mod issuer;
+mod keys;
+mod token;
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use serde_json::json;
+
+use self::issuer::Issuer;
+use self::token::Rules;
+use crate::catalog::Catalog;
+use crate::config::HttpSettings;
+use crate::tool::Caller;
+use crate::tool::error::{Error, Result};
+
+const WELL_KNOWN: &str = "/.well-known/oauth-protected-resource";
+
+/// Why a request is not let in.
+#[derive(Debug, PartialEq)]
+pub(crate) enum Denial {
+    NoToken,
+    /// With a sentence that is safe inside a quoted header value.
+    BadToken(&'static str),
+    /// The scopes that every caller needs, separated by spaces.
+    NeedsScopes(String),
+    /// The issuer's keys cannot be had, so nothing can be checked. With the seconds to wait.
+    NoKeys(u64),
+}
+
+pub(crate) struct ResourceServer {
+    issuer: Arc<Issuer>,
+    rules: Rules,
+    /// The public URL, by which clients name this server to the issuer.
+    resource: String,
+    metadata_url: String,
+    /// What may follow [`WELL_KNOWN`] in a request for the metadata.
+    metadata_paths: [String; 3],
+    asked_scopes: Vec<String>,
+    required_scopes: Vec<String>,
+    catalog: Catalog,
+}
+
+impl ResourceServer {
+    /// `None` if OAuth is off. Nothing is fetched yet.
+    pub(crate) fn new(settings: &HttpSettings, catalog: &Catalog) -> Result<Option<Self>> {
+        let oauth = &settings.oauth;
+        let Some(issuer) = &oauth.issuer else {
+            return Ok(None);
+        };
+        let url = settings.public_url.as_ref().ok_or_else(|| {
+            Error::refuse(
+                "MCP_OAUTH_ISSUER needs MCP_PUBLIC_URL, the URL that clients are given, such as https://mcp.example.com/mcp",
+            )
+        })?;
+        if !discovery::is_secure(url) {
+            return Err(Error::refuse(
+                "MCP_PUBLIC_URL must start with https://, since tokens are sent to it",
+            ));
+        }
+        let origin = url.origin().ascii_serialization();
+        let path = url.path().trim_end_matches('/');
+        let resource = format!("{origin}{path}");
+        // Below a prefix, the root of the site may be another program's.
+        let (prefix, own_path) = match path.strip_suffix(&settings.path) {
+            Some(prefix) => (prefix, settings.path.as_str()),
+            None => ("", path),
+        };
+        let audiences = [resource.clone(), format!("{resource}/")];
+        Ok(Some(Self {
+            issuer: Arc::new(Issuer::new(issuer)?),
+            rules: Rules::new(issuer, audiences.into_iter().chain(oauth.audience.clone())),
+            metadata_url: format!("{origin}{prefix}{WELL_KNOWN}{own_path}"),
+            metadata_paths: ["", own_path, path].map(str::to_owned),
+            resource,
+            asked_scopes: oauth.scopes.clone().unwrap_or_default(),
+            required_scopes: oauth.required_scopes.clone().unwrap_or_default(),
+            catalog: catalog.clone(),
+        }))
+    }
+
+    pub(crate) async fn caller(&self, token: &[u8]) -> Result<Caller, Denial> {
+        let checked = self.issuer.check(token, &self.rules).await;
+        let caller = checked.inspect_err(|denial| {
+            if let Denial::BadToken(reason) = denial {
+                tracing::info!(reason, "refused a token");
+            }
+        })?;
+        match caller.has_scopes(&self.required_scopes) {
+            true => Ok(caller),
+            false => Err(Denial::NeedsScopes(self.required_scopes.join(" "))),
+        }
+    }
+
+    /// Whether tokens can be checked. Keys that are due are fetched in the background.
+    pub(crate) fn is_ready(&self) -> bool {
+        self.issuer.is_ready()
+    }
+
+    /// The protected-resource metadata (RFC 9728), if `path` asks for it.
+    pub(crate) fn metadata_at(&self, path: &str) -> Option<String> {
+        let rest = path.strip_prefix(WELL_KNOWN)?.trim_end_matches('/');
+        self.metadata_paths.iter().find(|known| *known == rest)?;
+        let mut metadata = json!({
+            "resource": self.resource,
+            "authorization_servers": [self.issuer.name()],
+            "bearer_methods_supported": ["header"],
+        });
+        let scopes = self.sign_in_scopes();
+        if !scopes.is_empty() {
+            metadata["scopes_supported"] = json!(scopes);
+        }
+        Some(metadata.to_string())
+    }
+
+    pub(crate) fn metadata_url(&self) -> &str {
+        &self.metadata_url
+    }
+
+    /// What clients ask the issuer for. A client never learns of a tool that it lacks the scopes
+    /// for, so by default it asks for them all, and the issuer grants those that the person has.
+    pub(crate) fn sign_in_scopes(&self) -> Vec<String> {
+        if !self.asked_scopes.is_empty() {
+            return self.asked_scopes.clone();
+        }
+        let snapshot = self.catalog.snapshot();
+        let used = snapshot.entries().flat_map(|entry| &entry.scopes);
+        let scopes: BTreeSet<_> = used.chain(&self.required_scopes).collect();
+        scopes.into_iter().cloned().collect()
+    }
+}

@@ -1,6 +1,8 @@
 //! Overload is refused at once, never queued.
 
 use std::net::IpAddr;
+use std::ops::Deref;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use governor::clock::Clock;
@@ -35,10 +37,11 @@ impl Limits {
         }
     }
 
-    pub(super) fn admit_call(&self, origin: &Origin) -> Result<Share<'_>> {
+    pub(super) fn admit_call(&self, origin: &Origin) -> Result<Share<&Gauge>> {
         if let Some((limiter, calls)) = &self.rate {
             if calls.fetch_add(1, Relaxed) % CALLS_BETWEEN_SWEEPS == 0 {
                 limiter.retain_recent();
+                limiter.shrink_to_fit();
             }
             let subject = origin
                 .caller
@@ -64,8 +67,8 @@ pub(crate) struct Gauge {
 }
 
 /// A part of a [`Gauge`], given back when dropped.
-pub(crate) struct Share<'a> {
-    gauge: &'a Gauge,
+pub(crate) struct Share<G: Deref<Target = Gauge>> {
+    gauge: G,
     amount: usize,
 }
 
@@ -82,20 +85,21 @@ impl Gauge {
         self.level.load(Relaxed)
     }
 
-    pub(crate) fn take(&self, amount: usize) -> Result<Share<'_>> {
-        let mut share = self.empty_share();
+    pub(crate) fn take(&self, amount: usize) -> Result<Share<&Self>> {
+        let mut share = Share::empty(self);
         share.grow(amount).map(|()| share)
     }
 
-    pub(crate) fn empty_share(&self) -> Share<'_> {
-        Share {
-            gauge: self,
-            amount: 0,
-        }
+    pub(crate) fn empty_share(self: &Arc<Self>) -> Share<Arc<Self>> {
+        Share::empty(self.clone())
     }
 }
 
-impl Share<'_> {
+impl<G: Deref<Target = Gauge>> Share<G> {
+    fn empty(gauge: G) -> Self {
+        Self { gauge, amount: 0 }
+    }
+
     pub(crate) fn grow(&mut self, amount: usize) -> Result<()> {
         self.amount += amount;
         if self.gauge.level.fetch_add(amount, Relaxed) + amount > self.gauge.limit {
@@ -105,7 +109,7 @@ impl Share<'_> {
     }
 }
 
-impl Drop for Share<'_> {
+impl<G: Deref<Target = Gauge>> Drop for Share<G> {
     fn drop(&mut self) {
         self.gauge.level.fetch_sub(self.amount, Relaxed);
     }

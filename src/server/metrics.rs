@@ -56,9 +56,10 @@ impl Core {
             upstream_seconds,
         } = &self.metrics;
         let snapshot = self.catalog.snapshot();
-        let visible = snapshot
-            .entries()
-            .filter(|entry| caller.has_scopes(&entry.scopes));
+        let visible: Vec<_> = (snapshot.entries())
+            .filter(|entry| caller.has_scopes(&entry.scopes))
+            .cloned()
+            .collect();
 
         let mut registry = Registry::with_prefix("toolrack");
         registry.register(
@@ -71,17 +72,13 @@ impl Core {
             "Lasting streams that are open",
             gauge(self.limits.streams.level()),
         );
-        registry.register(
-            "upstream_calls",
-            "Requests to wrapped APIs",
-            upstream_calls.clone(),
-        );
-        registry.register(
-            "upstream_duration_seconds",
-            "Their time",
-            upstream_seconds.clone(),
-        );
-        registry.register_collector(Box::new(Calls(visible.cloned().collect())));
+        // These name APIs, and an API may be one whose tools the caller is not shown.
+        if visible.len() == snapshot.entries().count() {
+            let (calls, seconds) = (upstream_calls.clone(), upstream_seconds.clone());
+            registry.register("upstream_calls", "Requests to wrapped APIs", calls);
+            registry.register("upstream_duration_seconds", "Their time", seconds);
+        }
+        registry.register_collector(Box::new(Calls(visible)));
         let mut page = String::new();
         text::encode(&mut page, &registry).expect("writing to a string cannot fail");
         page

@@ -1,5 +1,10 @@
 //! Reading a request's body within the limits on size and time.
 
+use std::pin::Pin;
+use std::task::{Context, Poll};
+
+use actix_web::HttpResponse;
+use actix_web::body::{BodySize, BoxBody, MessageBody};
 use actix_web::dev::Payload;
 use bytes::Bytes;
 use futures_util::StreamExt;
@@ -10,10 +15,13 @@ use super::reply::failure;
 use crate::protocol::Response;
 use crate::server::{failure_json, unless};
 
+/// A body up to this size is served however much memory the larger ones hold.
+const SMALL_BODY_BYTES: usize = 64 << 10;
+
 impl Site {
     pub(super) async fn read_body(
         &self,
-        payload: Payload,
+        payload: &mut Payload,
         headers: &Headers<'_>,
     ) -> Result<Bytes, Response> {
         if headers
@@ -41,7 +49,7 @@ impl Site {
 
     async fn collect(
         &self,
-        mut payload: Payload,
+        payload: &mut Payload,
         length: Option<usize>,
     ) -> Result<Bytes, Response> {
         let limit = self.server.core().settings.max_request_bytes.get();
@@ -67,13 +75,58 @@ impl Site {
             if body.len() + chunk.len() > limit {
                 return Err(too_large());
             }
-            let share = share.get_or_insert_with(|| self.arriving_bytes.empty_share());
-            share
-                .grow(chunk.len())
-                .map_err(|error| failure_json(&error))?;
-            body.reserve(length.unwrap_or(0).saturating_sub(body.len()));
+            if body.len() + chunk.len() > SMALL_BODY_BYTES {
+                let share = share.get_or_insert_with(|| self.body_bytes.empty_share());
+                share
+                    .grow(chunk.len())
+                    .map_err(|error| failure_json(&error))?;
+            }
+            // The stated length is believed only in proportion to what has come.
+            if body.is_empty() {
+                body.reserve(length.unwrap_or(0).min(chunk.len() * 16));
+            }
             body.extend_from_slice(&chunk);
         }
-        Ok(body.into())
+        Ok(match share {
+            Some(share) => Bytes::from_owner(Keeping(body, share)),
+            None => body.into(),
+        })
+    }
+}
+
+/// Has actix close the connection if the request's chunked body has not ended when the response
+/// does. Were the payload dropped, actix would go on discarding chunks with no limit on time.
+pub(super) fn close_if_unread(
+    response: HttpResponse,
+    payload: Payload,
+    headers: &Headers<'_>,
+) -> HttpResponse {
+    if headers.content_length.is_some() || matches!(payload, Payload::None) {
+        return response;
+    }
+    response.map_body(|_, body| BoxBody::new(Keeping(body, payload)))
+}
+
+/// A body, and something that must live as long as it does.
+struct Keeping<B, T>(B, T);
+
+impl<T> AsRef<[u8]> for Keeping<Vec<u8>, T> {
+    fn as_ref(&self) -> &[u8] {
+        &self.0
+    }
+}
+
+impl MessageBody for Keeping<BoxBody, Payload> {
+    type Error = <BoxBody as MessageBody>::Error;
+
+    fn size(&self) -> BodySize {
+        self.0.size()
+    }
+
+    fn poll_next(
+        self: Pin<&mut Self>,
+        task: &mut Context<'_>,
+    ) -> Poll<Option<Result<Bytes, Self::Error>>> {
+        Pin::new(&mut self.get_mut().0).poll_next(task)
     }
 }

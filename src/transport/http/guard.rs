@@ -14,7 +14,9 @@ use crate::tool::error::{Error, Result};
 pub(super) struct Guard {
     hosts: Vec<String>,
     origins: Vec<String>,
+    /// Whether the server listens on an address that other machines can reach.
     is_public: bool,
+    takes_any_host: bool,
 }
 
 impl Guard {
@@ -26,16 +28,25 @@ impl Guard {
                 .filter(|it| !it.is_empty())
                 .collect()
         };
+        let mut hosts = listed(&settings.allowed_hosts);
+        let mut origins = listed(&settings.allowed_origins);
+        // A public server needs a token, which a page that has rebound its name does not have.
+        let takes_any_host = settings.listens_publicly() && hosts.is_empty();
+        if let Some(url) = &settings.public_url {
+            hosts.extend(url.host_str().map(str::to_owned));
+            origins.push(url.origin().ascii_serialization());
+        }
         Ok(Self {
-            hosts: listed(&settings.allowed_hosts)
+            hosts: hosts
                 .iter()
                 .map(|it| parse_host(it))
                 .collect::<Result<_>>()?,
-            origins: listed(&settings.allowed_origins)
+            origins: origins
                 .iter()
                 .map(|it| parse_origin(it))
                 .collect::<Result<_>>()?,
-            is_public: settings.is_public(),
+            is_public: settings.listens_publicly(),
+            takes_any_host,
         })
     }
 
@@ -86,10 +97,9 @@ impl Guard {
     }
 
     fn allows_host(&self, host: &str) -> bool {
-        // A public server needs a token, which a page that has rebound its name does not have.
         host == "127.0.0.1"
             || host.eq_ignore_ascii_case("localhost")
-            || (self.is_public && self.hosts.is_empty())
+            || self.takes_any_host
             || self
                 .hosts
                 .iter()

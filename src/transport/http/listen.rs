@@ -5,6 +5,7 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, Shutdown, SocketAddr, TcpListener};
 use std::sync::Arc;
 use std::time::Duration;
 
+use actix_web::dev::ServerHandle;
 use actix_web::{App, HttpServer};
 use socket2::{Domain, SockRef, Socket, Type};
 use tokio::time::sleep;
@@ -16,10 +17,13 @@ use crate::tool::error::{Error, Result};
 const BACKLOG: i32 = 4096;
 /// Longer than proxies keep an idle connection, so that they never write to one that we just closed.
 const KEEP_ALIVE: Duration = Duration::from_secs(75);
-/// In this time a busy connection gets a reply that closes it, instead of losing a request.
-const DRAIN_CONNECTIONS: Duration = Duration::from_millis(250);
-/// How long a reply may take to leave after the last call has ended.
-const LAST_WRITES: Duration = Duration::from_secs(5);
+/// Closing an idle connection loses a request that is just being written to it. In this time the
+/// client either sends one, and gets a reply that closes the connection, or closes it itself.
+const DRAIN_CONNECTIONS: Duration = Duration::from_millis(500);
+/// For TCP handshakes that have begun to complete.
+const LAST_HANDSHAKES: Duration = Duration::from_millis(20);
+/// actix reports a pause before its accepting thread has acted on it.
+const PAUSE_TAKES: Duration = Duration::from_millis(60);
 
 /// Binds every address or none, so that a port which is busy on one loopback is not half served.
 pub(crate) fn bind(settings: &HttpSettings) -> Result<Vec<TcpListener>> {
@@ -81,6 +85,8 @@ pub(crate) async fn serve(
     stop: impl Future<Output = ()>,
 ) -> Result<()> {
     allow_many_connections();
+    // Starts fetching the OAuth issuer's keys, so that a bad setting shows in the log at once.
+    routes.0.auth.is_ready();
     let server = routes.0.server.clone();
     // Each connection holds a clone, so the count of references is the count of connections.
     let connections = Arc::new(());
@@ -106,19 +112,18 @@ pub(crate) async fn serve(
         stop.await;
         tracing::info!(calls = server.core().calls_in_flight(), "shutting down");
         server.close();
-        handle.pause().await;
-        // New clients are now refused at once, which a proxy knows is safe to retry elsewhere.
-        sockets
-            .iter()
-            .for_each(|socket| drop(SockRef::from(socket).shutdown(Shutdown::Read)));
+        stop_accepting(&handle, &sockets).await;
         let is_unconnected = || Arc::strong_count(&connections) == 1;
-        sleep(Duration::from_millis(20)).await;
+        // A worker ends with its last connection, and a handshake client's call can outlive that.
+        let calls_end = || wait_until(|| server.core().calls_in_flight() == 0, Duration::MAX);
+        calls_end().await;
         wait_until(is_unconnected, DRAIN_CONNECTIONS).await;
-        wait_until(|| server.core().calls_in_flight() == 0, Duration::MAX).await;
-        // actix would notice the end only at its next tick, up to a second later.
+        calls_end().await;
+        // This closes the idle connections. On the others a body is arriving or a reply leaving.
         drop(handle.stop(true));
-        wait_until(is_unconnected, LAST_WRITES).await;
-        wait_until(|| server.core().calls_in_flight() == 0, Duration::MAX).await;
+        wait_until(is_unconnected, request_timeout).await;
+        calls_end().await;
+        wait_until(is_unconnected, request_timeout).await;
     };
     let impatience = async {
         server.core().closed().await;
@@ -132,6 +137,40 @@ pub(crate) async fn serve(
         () = shutdown => Ok(()),
         error = impatience => error,
     }
+}
+
+/// Has new clients refused, which a proxy knows is safe to retry elsewhere. Closing a socket resets
+/// the connections in its queue, whose requests are already sent, so the queue is emptied first.
+async fn stop_accepting(server: &ServerHandle, sockets: &[TcpListener]) {
+    // If the system refuses either step, the shutdown goes on without it.
+    #[cfg(target_os = "linux")]
+    for socket in sockets {
+        let _ = ignore_new_connections(socket);
+    }
+    sleep(LAST_HANDSHAKES).await;
+    server.pause().await;
+    sleep(PAUSE_TAKES).await;
+    for socket in sockets {
+        let _ = SockRef::from(socket).shutdown(Shutdown::Read);
+    }
+}
+
+/// Drops the packet that opens a connection. The client sends it again and is then refused.
+#[cfg(target_os = "linux")]
+fn ignore_new_connections(socket: &TcpListener) -> io::Result<()> {
+    use socket2::SockFilter;
+    // Classic BPF, which is run on the TCP header.
+    const LOAD_BYTE: u16 = 0x30;
+    const JUMP_IF_ANY_SET: u16 = 0x45;
+    const KEEP_BYTES: u16 = 0x06;
+    const FLAGS_OFFSET: u32 = 13;
+    const SYN: u32 = 0x02;
+    SockRef::from(socket).attach_filter(&[
+        SockFilter::new(LOAD_BYTE, 0, 0, FLAGS_OFFSET),
+        SockFilter::new(JUMP_IF_ANY_SET, 0, 1, SYN),
+        SockFilter::new(KEEP_BYTES, 0, 0, 0),
+        SockFilter::new(KEEP_BYTES, 0, 0, u32::MAX),
+    ])
 }
 
 async fn wait_until(is_done: impl Fn() -> bool, limit: Duration) {

@@ -21,8 +21,8 @@ use crate::config::{self, HttpSettings};
 use crate::server::{Gauge, Server};
 use crate::tool::error::Result;
 
-/// All the bodies that are still arriving may take this many times the limit on one.
-const BODIES_IN_TRANSIT: usize = 32;
+/// All the bodies that are arriving or being served may take this many times the limit on one.
+const BODIES_HELD: usize = 32;
 
 /// A server's HTTP routes, for an actix-web app of your own.
 ///
@@ -49,7 +49,7 @@ struct Site {
     guard: guard::Guard,
     auth: auth::Auth,
     request_timeout: Duration,
-    arriving_bytes: Gauge,
+    body_bytes: Arc<Gauge>,
 }
 
 impl Server {
@@ -64,18 +64,18 @@ impl Server {
 
 impl Routes {
     pub(crate) fn new(server: Server, settings: &HttpSettings) -> Result<Self> {
-        let max_arriving = server
+        let max_held = server
             .core()
             .settings
             .max_request_bytes
             .get()
-            .saturating_mul(BODIES_IN_TRANSIT);
+            .saturating_mul(BODIES_HELD);
         Ok(Self(Arc::new(Site {
             mcp_path: settings.path.clone(),
             guard: guard::Guard::new(settings)?,
-            auth: auth::Auth::new(settings)?,
+            auth: auth::Auth::new(settings, server.catalog())?,
             request_timeout: Duration::from_millis(settings.request_timeout_ms.get()),
-            arriving_bytes: Gauge::new(max_arriving.max(64 << 20), "request bodies in transit"),
+            body_bytes: Gauge::new(max_held.max(64 << 20), "memory for large requests").into(),
             server,
         })))
     }

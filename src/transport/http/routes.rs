@@ -14,7 +14,7 @@ use percent_encoding::percent_decode_str;
 use super::headers::{Headers, text};
 use super::reply::{failure, json, set_header, typed};
 use super::sse::{EventStream, event_response};
-use super::{Site, guard, openapi, playground};
+use super::{Site, body, guard, openapi, playground};
 use crate::catalog::List;
 use crate::protocol::{Mirror, Response, Revision};
 use crate::seal::random;
@@ -68,11 +68,11 @@ pub(super) async fn serve(
     site: Worker,
     request: ServiceRequest,
 ) -> actix_web::Result<ServiceResponse> {
-    let (request, payload) = request.into_parts();
+    let (request, mut payload) = request.into_parts();
     let headers = Headers::of(&request);
     let mut response = match site.guard.check(&request, &headers) {
         Ok(is_cross_origin) => {
-            let answered = answer(&site, &request, &headers, payload).await;
+            let answered = answer(&site, &request, &headers, &mut payload).await;
             let mut response = answered.unwrap_or_else(|failure| site.to_http(failure));
             if is_cross_origin {
                 guard::grant_cors(&request, &mut response);
@@ -87,6 +87,7 @@ pub(super) async fn serve(
             .head_mut()
             .set_connection_type(ConnectionType::Close);
     }
+    let response = body::close_if_unread(response, payload, &headers);
     Ok(ServiceResponse::new(request, response))
 }
 
@@ -94,13 +95,16 @@ async fn answer(
     site: &Worker,
     request: &HttpRequest,
     headers: &Headers<'_>,
-    payload: Payload,
+    payload: &mut Payload,
 ) -> Result<HttpResponse, Response> {
     let route = Route::of(path_of(request), &site.mcp_path);
     if let Some(response) = answer_openly(site, request, headers, route) {
         return Ok(response);
     }
-    let caller = site.auth.caller(headers.authorization).await?;
+    let caller = match site.auth.caller(headers.authorization).await {
+        Ok(caller) => caller,
+        Err(denial) => return Ok(site.deny(denial)),
+    };
     let core = site.server.core();
     Ok(match (route, request.method()) {
         (Route::Mcp | Route::Invoke, &Method::POST) => {
@@ -161,6 +165,7 @@ fn answer_openly(
     }
     Some(match (route, method) {
         (Route::Mcp | Route::Invoke, &Method::POST) => return None,
+        (Route::Other, _) if let Some(metadata) = site.auth.metadata_at(path) => metadata,
         (Route::Other, _) => {
             let mcp = if site.mcp_path.is_empty() {
                 "/"
@@ -183,6 +188,10 @@ fn answer_openly(
         }
         (Route::Ready, _) if site.server.core().is_closing() => {
             site.to_http(failure(503, "closing", "The server is shutting down."))
+        }
+        (Route::Ready, _) if !site.auth.is_ready() => {
+            let message = "The OAuth issuer's keys have not been fetched.";
+            site.to_http(failure(503, "issuer_unavailable", message))
         }
         (Route::Health | Route::Ready, _) => json(r#"{"status":"ok"}"#),
         _ => return None,

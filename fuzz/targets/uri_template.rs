@@ -1,0 +1,4 @@
+#![no_main]
+
+#[cfg(fuzzing)]
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| toolrack::fuzzing::uri_template(bytes));

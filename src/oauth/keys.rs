@@ -1,0 +1,109 @@
+//! The keys that an issuer published at one moment, and the tokens that they have vouched for.
+
+use std::collections::HashMap;
+use std::sync::{PoisonError, RwLock};
+use std::time::Instant;
+
+use jsonwebtoken::jwk::{Jwk, KeyOperations, PublicKeyUse};
+use jsonwebtoken::{Algorithm, AlgorithmFamily, DecodingKey, Header};
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::token::{Fault, Rules, Verified};
+use crate::tool::Caller;
+
+/// Checking a signature takes longer than the rest of a call, so this many results are kept.
+const MAX_REMEMBERED_TOKENS: usize = 4096;
+
+/// A JWK set. Its members are read one by one, so that a strange key does not spoil the rest.
+#[derive(Deserialize)]
+pub(super) struct Published {
+    pub keys: Vec<Value>,
+}
+
+pub(super) struct KeySet {
+    keys: Vec<Key>,
+    pub fetched: Instant,
+    /// Goes with the set, so a token does not outlive its key.
+    verified: RwLock<HashMap<Box<[u8]>, Verified>>,
+}
+
+struct Key {
+    id: Option<String>,
+    /// The only algorithm that it may be used with, if the issuer names one.
+    algorithm: Option<Algorithm>,
+    public: DecodingKey,
+}
+
+impl Key {
+    /// `None` unless it is a public key for signatures that we can check.
+    fn read(jwk: &Value) -> Option<Self> {
+        let jwk = Jwk::deserialize(jwk).ok()?;
+        let public = DecodingKey::from_jwk(&jwk).ok()?;
+        let about = jwk.common;
+        let is_for_signatures =
+            matches!(about.public_key_use, None | Some(PublicKeyUse::Signature))
+                && (about.key_operations).is_none_or(|it| it.contains(&KeyOperations::Verify));
+        // Whoever can read a published secret could sign with it.
+        let is_secret = public.family() == AlgorithmFamily::Hmac;
+        (is_for_signatures && !is_secret).then_some(Self {
+            id: about.key_id,
+            algorithm: about
+                .key_algorithm
+                .map(TryInto::try_into)
+                .transpose()
+                .ok()?,
+            public,
+        })
+    }
+
+    fn fits(&self, header: &Header) -> bool {
+        (header.kid.is_none() || header.kid == self.id)
+            && self.public.family() == header.alg.family()
+            && self.algorithm.is_none_or(|only| only == header.alg)
+    }
+}
+
+impl KeySet {
+    /// A set with no usable key is an answer too: it withdraws the keys before it.
+    pub(super) fn new(Published { keys }: Published) -> Self {
+        let keys: Vec<_> = keys.iter().filter_map(Key::read).collect();
+        if keys.is_empty() {
+            tracing::warn!("the OAuth issuer publishes no RSA, EC or Ed25519 key for signatures");
+        }
+        Self {
+            keys,
+            fetched: Instant::now(),
+            verified: RwLock::default(),
+        }
+    }
+
+    pub(super) fn check(&self, token: &[u8], rules: &Rules) -> Result<Caller, Fault> {
+        let remembered = self.verified.read().unwrap_or_else(PoisonError::into_inner);
+        if let Some(verified) = remembered.get(token) {
+            return verified.caller();
+        }
+        drop(remembered);
+
+        let verified = self.verify(token, rules)?;
+        let caller = verified.caller()?;
+        let mut remembered = self
+            .verified
+            .write()
+            .unwrap_or_else(PoisonError::into_inner);
+        if remembered.len() >= MAX_REMEMBERED_TOKENS {
+            remembered.clear();
+        }
+        remembered.insert(token.into(), verified);
+        Ok(caller)
+    }
+
+    /// Only the header's `kid` and `alg` are heeded, never a key or an address that it carries.
+    fn verify(&self, token: &[u8], rules: &Rules) -> Result<Verified, Fault> {
+        let header = jsonwebtoken::decode_header(token).map_err(|_| Fault::NOT_A_JWT)?;
+        (self.keys.iter().filter(|key| key.fits(&header)))
+            .map(|key| rules.verify(token, &key.public, header.alg))
+            .find(|outcome| !matches!(outcome, Err(Fault::Signature)))
+            .unwrap_or(Err(Fault::Signature))
+    }
+}

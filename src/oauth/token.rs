@@ -1,0 +1,115 @@
+//! What makes a JWT an access token for this server, and who it names.
+
+use jsonwebtoken::errors::ErrorKind;
+use jsonwebtoken::{Algorithm, DecodingKey, Validation, get_current_timestamp};
+use serde_json::{Map, Value};
+
+use crate::tool::Caller;
+
+/// How far the issuer's clock and ours may differ.
+const LEEWAY_SECONDS: u64 = 5;
+
+#[derive(Debug, PartialEq)]
+pub(super) enum Fault {
+    /// No key that we know has signed it. The issuer may have a newer one.
+    Signature,
+    Other(&'static str),
+}
+
+impl Fault {
+    pub(super) const NOT_A_JWT: Self = Self::Other("The token is not a signed JWT.");
+    const EXPIRED: Self = Self::Other("The token has expired.");
+
+    pub(super) fn reason(&self) -> &'static str {
+        match self {
+            Self::Signature => "The token is not signed by a key of this server's issuer.",
+            Self::Other(reason) => reason,
+        }
+    }
+
+    fn of(error: &ErrorKind) -> Self {
+        Self::Other(match error {
+            ErrorKind::InvalidSignature => return Self::Signature,
+            ErrorKind::ExpiredSignature => return Self::EXPIRED,
+            ErrorKind::ImmatureSignature => "The token is not valid yet.",
+            ErrorKind::InvalidIssuer => "The token is from another issuer.",
+            ErrorKind::InvalidAudience => {
+                "The token is for another audience than MCP_PUBLIC_URL or MCP_OAUTH_AUDIENCE."
+            }
+            ErrorKind::MissingRequiredClaim(_) | ErrorKind::InvalidClaimFormat(_) => {
+                "The token needs well-formed iss, aud and exp claims."
+            }
+            _ => return Self::NOT_A_JWT,
+        })
+    }
+}
+
+/// A token that passed every check when it was first seen.
+pub(super) struct Verified {
+    caller: Caller,
+    expires: u64,
+}
+
+impl Verified {
+    pub(super) fn caller(&self) -> Result<Caller, Fault> {
+        match get_current_timestamp() <= self.expires.saturating_add(LEEWAY_SECONDS) {
+            true => Ok(self.caller.clone()),
+            false => Err(Fault::EXPIRED),
+        }
+    }
+}
+
+pub(super) struct Rules(Validation);
+
+impl Rules {
+    pub(super) fn new(issuer: &str, audiences: impl Iterator<Item = String>) -> Self {
+        let mut validation = Validation::default();
+        validation.set_issuer(&[issuer]);
+        validation.aud = Some(audiences.collect());
+        // The library passes over a claim that is absent, unless it is listed here.
+        validation.set_required_spec_claims(&["iss", "aud", "exp"]);
+        validation.validate_nbf = true;
+        validation.leeway = LEEWAY_SECONDS;
+        Self(validation)
+    }
+
+    /// `algorithm` must be one that `key` is meant for.
+    pub(super) fn verify(
+        &self,
+        token: &[u8],
+        key: &DecodingKey,
+        algorithm: Algorithm,
+    ) -> Result<Verified, Fault> {
+        let validation = Validation {
+            algorithms: vec![algorithm],
+            ..self.0.clone()
+        };
+        let decoded = jsonwebtoken::decode::<Map<String, Value>>(token, key, &validation);
+        let claims = decoded.map_err(|error| Fault::of(error.kind()))?.claims;
+        // Such a token is worth nothing without a proof of possession, which we cannot check.
+        if claims.contains_key("cnf") {
+            return Err(Fault::Other(
+                "The token is bound to a key (cnf), and this server takes only bearer tokens.",
+            ));
+        }
+        let subject = claims.get("sub").and_then(Value::as_str);
+        let subject = (subject.filter(|subject| !subject.is_empty())).ok_or(Fault::Other(
+            "The token names nobody: it needs a sub claim.",
+        ))?;
+        Ok(Verified {
+            expires: claims.get("exp").and_then(Value::as_f64).unwrap_or(0.0) as u64,
+            caller: Caller::from_token(subject.to_owned(), scopes_of(&claims), claims),
+        })
+    }
+}
+
+/// RFC 9068 has a string named `scope`. Some issuers name it `scp`, and some make it a list.
+fn scopes_of(claims: &Map<String, Value>) -> Vec<String> {
+    match claims.get("scope").or(claims.get("scp")) {
+        Some(Value::String(scopes)) => scopes.split(' ').map(str::to_owned).collect(),
+        Some(Value::Array(scopes)) => (scopes.iter().filter_map(Value::as_str))
+            .map(str::to_owned)
+            .collect(),
+        _ => Vec::new(),
+    }
+}
