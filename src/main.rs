@@ -2,6 +2,9 @@
 
 mod tools;
 
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() -> std::process::ExitCode {
     toolrack::Server::builder().run()
 }

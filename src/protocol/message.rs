@@ -4,7 +4,6 @@ use std::borrow::Cow;
 use std::ops::Deref;
 
 use serde::{Deserialize, Deserializer, Serialize};
-use serde_json::value::RawValue;
 
 use super::response::RpcError;
 use super::session::Capabilities;
@@ -15,15 +14,15 @@ pub(crate) struct Message<'a> {
     #[serde(borrow)]
     jsonrpc: Option<Text<'a>>,
     #[serde(borrow, default, deserialize_with = "even_if_null")]
-    pub id: Option<&'a RawValue>,
+    pub id: Option<Raw<'a>>,
     #[serde(borrow)]
     pub method: Option<Text<'a>>,
     #[serde(borrow, default, deserialize_with = "default_if_null")]
     pub params: Params<'a>,
     #[serde(borrow, default, deserialize_with = "even_if_null")]
-    pub result: Option<&'a RawValue>,
+    pub result: Option<Raw<'a>>,
     #[serde(borrow)]
-    pub error: Option<&'a RawValue>,
+    pub error: Option<Raw<'a>>,
 }
 
 /// The parameters of the methods that run a handler. Other methods read theirs with [`params_of`].
@@ -35,7 +34,7 @@ pub(crate) struct Params<'a> {
     #[serde(borrow)]
     pub uri: Option<Text<'a>>,
     #[serde(borrow)]
-    pub arguments: Option<&'a RawValue>,
+    pub arguments: Option<Raw<'a>>,
     #[serde(
         borrow,
         rename = "_meta",
@@ -46,7 +45,7 @@ pub(crate) struct Params<'a> {
     #[serde(borrow)]
     pub request_state: Option<Text<'a>>,
     #[serde(borrow)]
-    pub input_responses: Option<&'a RawValue>,
+    pub input_responses: Option<Raw<'a>>,
     #[serde(borrow)]
     pub cursor: Option<Text<'a>>,
 }
@@ -61,7 +60,7 @@ pub(crate) struct Meta<'a> {
     #[serde(rename = "io.modelcontextprotocol/logLevel")]
     pub log_level: Option<LogLevel>,
     #[serde(borrow, rename = "progressToken")]
-    progress_token: Option<&'a RawValue>,
+    progress_token: Option<Raw<'a>>,
     #[serde(borrow)]
     pub traceparent: Option<Text<'a>>,
 }
@@ -101,22 +100,49 @@ impl Deref for Text<'_> {
     }
 }
 
+/// Any JSON value, checked but left as text.
+#[derive(Clone)]
+pub(crate) struct Raw<'a>(Cow<'a, str>);
+
+impl Deref for Raw<'_> {
+    type Target = str;
+
+    fn deref(&self) -> &str {
+        &self.0
+    }
+}
+
+impl<'de: 'a, 'a> Deserialize<'de> for Raw<'a> {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        sonic_rs::LazyValue::deserialize(from).map(|value| Self(value.as_raw_cow()))
+    }
+}
+
+/// Parses with SIMD: several times quicker than serde_json on long strings.
+pub(crate) fn parse<'a, T: Deserialize<'a>>(text: &'a str) -> Result<T, String> {
+    // The lines after the first quote the input, which is the caller's own and may be secret.
+    let first_line = |error: sonic_rs::Error| error.to_string().lines().take(1).collect();
+    sonic_rs::from_str(text).map_err(first_line)
+}
+
 impl Meta<'_> {
-    pub(crate) fn progress_token(&self) -> Option<&RawValue> {
-        self.progress_token.filter(|token| is_identifier(token))
+    pub(crate) fn progress_token(&self) -> Option<&str> {
+        self.progress_token
+            .as_deref()
+            .filter(|token| is_identifier(token))
     }
 }
 
 /// A message that cannot be served.
 pub(crate) struct Rejection<'a> {
     /// The id to send the error under, if one could be read.
-    pub id: Option<&'a RawValue>,
+    pub id: Option<Raw<'a>>,
     pub error: RpcError,
     pub is_notification: bool,
 }
 
 impl<'a> Rejection<'a> {
-    fn new(id: Option<&'a RawValue>, error: RpcError) -> Self {
+    fn new(id: Option<Raw<'a>>, error: RpcError) -> Self {
         Self {
             id,
             error,
@@ -127,9 +153,9 @@ impl<'a> Rejection<'a> {
 
 impl<'a> Message<'a> {
     pub(crate) fn parse(text: &'a str) -> Result<Self, Rejection<'a>> {
-        let message: Self = serde_json::from_str(text).map_err(|error| diagnose(text, &error))?;
-        let id = message.id.filter(|id| is_identifier(id));
-        let fault = if message.id.is_some() && id.is_none() && message.method.is_some() {
+        let message: Self = parse(text).map_err(|error| diagnose(text, &error))?;
+        let has_usable_id = message.id.as_deref().is_some_and(is_identifier);
+        let fault = if message.id.is_some() && !has_usable_id && message.method.is_some() {
             "`id` must be a string or an integer"
         } else if message.jsonrpc.as_deref() != Some("2.0") {
             "`jsonrpc` must be \"2.0\""
@@ -138,7 +164,10 @@ impl<'a> Message<'a> {
         } else {
             return Ok(message);
         };
-        Err(Rejection::new(id, RpcError::invalid_request(fault)))
+        Err(Rejection::new(
+            message.id.filter(|_| has_usable_id),
+            RpcError::invalid_request(fault),
+        ))
     }
 }
 
@@ -148,25 +177,25 @@ pub(crate) fn params_of<'a, T: Deserialize<'a>>(text: &'a str) -> Result<T, RpcE
     struct Envelope<T> {
         params: T,
     }
-    serde_json::from_str::<Envelope<T>>(text)
+    parse::<Envelope<T>>(text)
         .map(|envelope| envelope.params)
         .map_err(|error| RpcError::invalid_params(format!("Invalid params: {error}")))
 }
 
 /// Tells bad JSON from a bad envelope from bad parameters.
 #[cold]
-fn diagnose<'a>(text: &'a str, error: &serde_json::Error) -> Rejection<'a> {
+fn diagnose<'a>(text: &'a str, error: &str) -> Rejection<'a> {
     #[derive(Deserialize)]
     struct Outline<'a> {
         #[serde(borrow)]
-        id: Option<&'a RawValue>,
+        id: Option<Raw<'a>>,
         #[serde(borrow)]
-        method: Option<&'a RawValue>,
+        method: Option<Raw<'a>>,
     }
-    if let Err(error) = serde_json::from_str::<serde::de::IgnoredAny>(text) {
+    if let Err(error) = parse::<Raw>(text) {
         return Rejection::new(None, RpcError::parse(error));
     }
-    let outline = serde_json::from_str::<Outline>(text).ok();
+    let outline = parse::<Outline>(text).ok();
     let Some(Outline { id, method }) = outline.filter(|_| text.trim_start().starts_with('{'))
     else {
         return Rejection::new(
@@ -174,29 +203,28 @@ fn diagnose<'a>(text: &'a str, error: &serde_json::Error) -> Rejection<'a> {
             RpcError::invalid_request("a message must be a JSON-RPC object"),
         );
     };
-    let has_method = method.is_some_and(|method| method.get().starts_with('"'));
+    let has_method = method.is_some_and(|method| method.starts_with('"'));
     let error = if has_method {
         RpcError::malformed_params(format!("Invalid params: {error}"))
     } else {
         RpcError::invalid_request("`method` must be a string")
     };
     Rejection {
+        is_notification: has_method && id.is_none(),
         id: id.filter(|id| is_identifier(id)),
         error,
-        is_notification: has_method && id.is_none(),
     }
 }
 
 /// Ids and progress tokens are strings or integers.
-fn is_identifier(value: &RawValue) -> bool {
-    let text = value.get();
+fn is_identifier(text: &str) -> bool {
     text.starts_with('"')
         || text
             .bytes()
             .all(|byte| byte.is_ascii_digit() || byte == b'-')
 }
 
-fn even_if_null<'de, D: Deserializer<'de>>(from: D) -> Result<Option<&'de RawValue>, D::Error> {
+fn even_if_null<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Raw<'de>>, D::Error> {
     Deserialize::deserialize(from).map(Some)
 }
 

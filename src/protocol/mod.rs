@@ -8,7 +8,7 @@ mod session;
 mod uri_template;
 
 pub use message::LogLevel;
-pub(crate) use message::{Message, Params, Text, default_if_null, params_of};
+pub(crate) use message::{Message, Params, Raw, Text, default_if_null, params_of, parse};
 pub(crate) use mirror::{Mirror, MirroredParam, check_header, check_plain_header, single_version};
 pub(crate) use response::{Response, RpcError, Status, notification, push_json_string};
 pub(crate) use revision::Revision;

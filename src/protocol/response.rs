@@ -3,7 +3,6 @@
 use std::fmt::Display;
 
 use serde::Serialize;
-use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 use super::revision::Revision;
@@ -49,18 +48,18 @@ impl Response {
         }
     }
 
-    /// A result of about `size` bytes. `members` writes what goes between its braces.
-    pub(crate) fn result(id: &RawValue, size: usize, members: impl FnOnce(&mut Vec<u8>)) -> Self {
-        let mut body = Vec::with_capacity(size + id.get().len() + 256);
+    /// A result of about `size` bytes, under an id given as JSON text. `members` writes what goes between its braces.
+    pub(crate) fn result(id: &str, size: usize, members: impl FnOnce(&mut Vec<u8>)) -> Self {
+        let mut body = Vec::with_capacity(size + id.len() + 256);
         body.extend_from_slice(br#"{"jsonrpc":"2.0","id":"#);
-        body.extend_from_slice(id.get().as_bytes());
+        body.extend_from_slice(id.as_bytes());
         body.extend_from_slice(br#","result":{"#);
         members(&mut body);
         body.extend_from_slice(b"}}");
         Self::ok(body)
     }
 
-    pub(crate) fn error(id: Option<&RawValue>, error: RpcError) -> Self {
+    pub(crate) fn error(id: Option<&str>, error: RpcError) -> Self {
         let id = id.map(|id| format!(r#""id":{id},"#)).unwrap_or_default();
         let body = format!(r#"{{"jsonrpc":"2.0",{id}"error":{}}}"#, json!(error.0));
         Self {

@@ -3,8 +3,8 @@
 use std::fmt;
 
 use serde::{Deserialize, Deserializer};
-use serde_json::value::RawValue;
 
+use super::message::Raw;
 use super::revision::Revision;
 
 /// A kind of question that a client may be able to answer.
@@ -52,19 +52,19 @@ impl<'de> Deserialize<'de> for Capabilities {
         #[serde(expecting = "an object")]
         struct Declared<'a> {
             #[serde(borrow)]
-            elicitation: Option<&'a RawValue>,
+            elicitation: Option<Raw<'a>>,
             #[serde(borrow)]
-            sampling: Option<&'a RawValue>,
+            sampling: Option<Raw<'a>>,
             #[serde(borrow)]
-            roots: Option<&'a RawValue>,
+            roots: Option<Raw<'a>>,
         }
         let declared = Declared::deserialize(from)?;
         let forms = declared
             .elicitation
-            .filter(|modes| !modes.get().contains("\"url\"") || modes.get().contains("\"form\""));
+            .filter(|modes| !modes.contains("\"url\"") || modes.contains("\"form\""));
         // Some clients declare a capability as a boolean.
-        let bit = |value: Option<&RawValue>, capability: Capability| match value {
-            Some(value) if value.get() != "false" => capability as u8,
+        let bit = |value: Option<Raw<'_>>, capability: Capability| match value {
+            Some(value) if &*value != "false" => capability as u8,
             _ => 0,
         };
         Ok(Self(

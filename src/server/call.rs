@@ -1,15 +1,13 @@
 //! The one call path: authorise, admit, run with a deadline, catch panics, record.
 
 use std::panic::AssertUnwindSafe;
-use std::pin::pin;
-use std::task::Poll;
 use std::time::{Duration, Instant};
 
 use futures_util::FutureExt;
-use futures_util::future::{LocalBoxFuture, poll_fn};
+use futures_util::future::LocalBoxFuture;
 
-use super::Core;
 use super::hook::Call;
+use super::{Core, unless};
 use crate::config::LogFormat;
 use crate::protocol::{Capabilities, LogLevel};
 use crate::seal::random;
@@ -93,29 +91,6 @@ impl Core {
                 );
             })
     }
-}
-
-/// Gives the result of `work`, or `None` if the interruption comes first. Most work is done at its
-/// first poll, so the interruption (a timer, a table entry) is set up only if `work` has to wait.
-pub(crate) async fn unless<T, I: Future>(
-    work: impl Future<Output = T>,
-    interruption: impl FnOnce() -> I,
-) -> Option<T> {
-    let mut work = pin!(work);
-    let mut start = Some(interruption);
-    let mut interruption = None;
-    poll_fn(|task| {
-        if let Poll::Ready(result) = work.as_mut().poll(task) {
-            return Poll::Ready(Some(result));
-        }
-        if let Some(start) = start.take() {
-            interruption = Some(Box::pin(start()));
-        }
-        interruption
-            .as_mut()
-            .map_or(Poll::Pending, |it| it.as_mut().poll(task).map(|_| None))
-    })
-    .await
 }
 
 fn describe_panic(payload: &(dyn std::any::Any + Send)) -> String {

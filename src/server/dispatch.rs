@@ -2,16 +2,15 @@
 
 use futures_util::future::join_all;
 use serde::Deserialize;
-use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
-use super::call::unless;
 use super::request::{Peer, Request, required, revision_of};
 use super::sessions::Slot;
+use super::unless;
 use super::{Core, Server};
 use crate::catalog::List;
 use crate::protocol::{
-    Capabilities, LogLevel, Message, Response, Revision, RpcError, Session, params_of,
+    Capabilities, LogLevel, Message, Raw, Response, Revision, RpcError, Session, params_of, parse,
 };
 use crate::seal::random;
 
@@ -37,7 +36,7 @@ impl Server {
         text: &str,
         peer: &Peer<'_>,
     ) -> Result<Option<Response>, RpcError> {
-        let messages: Vec<&RawValue> = serde_json::from_str(text).map_err(RpcError::parse)?;
+        let messages: Vec<Raw> = parse(text).map_err(RpcError::parse)?;
         let limit = self.0.settings.max_batch.get();
         if !peer.revision()?.has_batches() {
             return Err(RpcError::invalid_request(
@@ -52,7 +51,7 @@ impl Server {
         let responses = join_all(
             messages
                 .iter()
-                .map(|message| self.dispatch_one(message.get(), peer)),
+                .map(|message| self.dispatch_one(message, peer)),
         )
         .await;
         let responses: Vec<_> = responses.into_iter().flatten().collect();
@@ -72,9 +71,11 @@ impl Server {
             Ok(message) => message,
             // HTTP must answer with some status, but a notification gets no message.
             Err(rejection) if rejection.is_notification && peer.mirror.is_none() => return None,
-            Err(rejection) => return Some(Response::error(rejection.id, rejection.error)),
+            Err(rejection) => {
+                return Some(Response::error(rejection.id.as_deref(), rejection.error));
+            }
         };
-        let (Some(id), Some(method)) = (message.id, message.method.as_deref()) else {
+        let (Some(id), Some(method)) = (message.id.as_deref(), message.method.as_deref()) else {
             let noticed = peer
                 .revision()
                 .map(|_| self.0.take_notice(&message, text, peer));
@@ -151,7 +152,7 @@ impl Core {
             request_id: Value,
         }
         let Some(client) = peer.client() else { return };
-        match (message.method.as_deref(), message.id) {
+        match (message.method.as_deref(), message.id.as_deref()) {
             (Some("notifications/cancelled"), _) => {
                 if let Ok(Cancelled { request_id }) = params_of(text) {
                     self.sessions
@@ -161,9 +162,10 @@ impl Core {
             (None, Some(id)) => {
                 let result = message
                     .result
-                    .and_then(|result| serde_json::from_str(result.get()).ok());
+                    .as_deref()
+                    .and_then(|result| serde_json::from_str(result).ok());
                 self.sessions
-                    .deliver(client, Slot::Question(id.get().into()), result);
+                    .deliver(client, Slot::Question(id.into()), result);
             }
             _ => {}
         }
@@ -216,7 +218,7 @@ impl Core {
         struct Initialize<'a> {
             protocol_version: Option<String>,
             #[serde(borrow)]
-            capabilities: Option<&'a RawValue>,
+            capabilities: Option<Raw<'a>>,
         }
         let asked: Initialize = params_of(request.text)?;
         let revision = (asked.protocol_version.as_deref().and_then(Revision::parse))
@@ -225,7 +227,7 @@ impl Core {
             });
         let capabilities = asked
             .capabilities
-            .and_then(|it| serde_json::from_str::<Capabilities>(it.get()).ok());
+            .and_then(|it| parse::<Capabilities>(&it).ok());
         let session = Session {
             id: random(),
             revision,

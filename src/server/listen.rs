@@ -75,7 +75,8 @@ impl Core {
             .map_err(|error| rpc_error(&error, request))?;
         let changes = self.catalog.changes();
 
-        let meta = json!({ "io.modelcontextprotocol/subscriptionId": request.id });
+        let id: Value = serde_json::from_str(request.id).map_err(RpcError::invalid_request)?;
+        let meta = json!({ "io.modelcontextprotocol/subscriptionId": id });
         let acknowledgement = json!({ "_meta": meta, "notifications": filter });
         request.peer.outbox.push(notification(
             "notifications/subscriptions/acknowledged",

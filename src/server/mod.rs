@@ -13,6 +13,7 @@ mod request;
 mod rounds;
 mod run;
 mod sessions;
+mod unless;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
@@ -21,12 +22,12 @@ use std::time::{Duration, Instant};
 use tokio::sync::Notify;
 
 pub use self::builder::Builder;
-pub(crate) use self::call::unless;
 pub(crate) use self::exchange::{Event, Exchange};
 pub use self::hook::Call;
 pub(crate) use self::invoke::failure_json;
 pub(crate) use self::limits::Gauge;
 pub(crate) use self::request::Peer;
+pub(crate) use self::unless::unless;
 use crate::catalog::Catalog;
 use crate::config::Settings;
 use crate::protocol::Revision;

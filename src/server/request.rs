@@ -39,7 +39,8 @@ impl Peer<'_> {
 }
 
 pub(super) struct Request<'a> {
-    pub id: &'a RawValue,
+    /// As JSON text.
+    pub id: &'a str,
     pub method: &'a str,
     pub params: &'a Params<'a>,
     /// The whole message, for parameters that are rarely read.
@@ -131,7 +132,9 @@ impl Request<'_> {
         };
         self.peer.takes_stream.then(|| Listener {
             outbox: self.peer.outbox.clone(),
-            progress_token: meta.progress_token().map(RawValue::to_owned),
+            progress_token: meta
+                .progress_token()
+                .and_then(|token| RawValue::from_string(token.into()).ok()),
             logs,
         })
     }

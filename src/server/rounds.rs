@@ -121,9 +121,9 @@ impl Server {
                 })?,
             None => Round::default(),
         };
-        if let Some(answers) = request.params.input_responses {
+        if let Some(answers) = &request.params.input_responses {
             let answers: BTreeMap<String, Value> =
-                serde_json::from_str(answers.get()).map_err(|error| {
+                serde_json::from_str(answers).map_err(|error| {
                     RpcError::invalid_params(format!("Invalid `inputResponses`: {error}"))
                 })?;
             round.answers.extend(answers);

@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 
 use serde::Deserialize;
-use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 use super::Server;
@@ -133,7 +132,7 @@ struct FilledIn {
 }
 
 fn arguments_of<'a>(request: &Request<'a>) -> &'a str {
-    request.params.arguments.map_or("", RawValue::get)
+    request.params.arguments.as_deref().unwrap_or_default()
 }
 
 fn check_mirrored_params(

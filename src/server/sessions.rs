@@ -6,7 +6,6 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use serde_json::Value;
-use serde_json::value::RawValue;
 use tokio::sync::oneshot;
 
 use crate::protocol::{LogLevel, RpcError};
@@ -85,8 +84,8 @@ impl Sessions {
     }
 
     /// Ends when `client` cancels its request `id`.
-    pub(super) async fn cancellation(&self, client: Option<Client>, id: &RawValue) {
-        if let (Some(client), Ok(id)) = (client, serde_json::from_str(id.get()))
+    pub(super) async fn cancellation(&self, client: Option<Client>, id: &str) {
+        if let (Some(client), Ok(id)) = (client, serde_json::from_str(id))
             && self.expect(client, Slot::Request(id)).await.is_some()
         {
             return;

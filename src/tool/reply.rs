@@ -40,14 +40,10 @@ impl Reply {
     /// # Errors
     /// If `value` cannot be written as JSON.
     pub fn json(value: &(impl Serialize + ?Sized)) -> Result<Self> {
-        Ok(Self::serialised(serde_json::to_string(value)?, false))
+        Ok(Self::serialised(serialise(value)?, false))
     }
 
     fn serialised(mut json: String, always_wrap: bool) -> Self {
-        // Only a `RawValue` brings line breaks, and they would end a message on a stream.
-        if memchr::memchr2(b'\n', b'\r', json.as_bytes()).is_some() {
-            json = json.replace(['\n', '\r'], " ");
-        }
         if always_wrap || !json.starts_with('{') {
             json = format!(r#"{{"result":{json}}}"#);
         }
@@ -126,6 +122,28 @@ impl Reply {
     }
 }
 
+/// Serialises onto one line, as a stream needs. Only a `RawValue` can bring line breaks.
+fn serialise(value: &(impl Serialize + ?Sized)) -> Result<String> {
+    let json = serde_json::to_string(value)?;
+    let has_line_break = memchr::memchr2(b'\n', b'\r', json.as_bytes()).is_some();
+    Ok(if has_line_break {
+        json.replace(['\n', '\r'], " ")
+    } else {
+        json
+    })
+}
+
+/// sonic-rs is several times quicker on long text, but spells out serde_json's own `RawValue` as
+/// the private struct that it is.
+fn serialise_quickly(value: &impl Serialize) -> Result<String> {
+    let json = sonic_rs::to_string(value)?;
+    if json.contains("$serde_json::") {
+        serialise(value)
+    } else {
+        Ok(json)
+    }
+}
+
 /// Writes the items and the closing bracket of an array.
 fn write_list(out: &mut Vec<u8>, blocks: &[Content], write: impl Fn(&mut Vec<u8>, &Content)) {
     for (index, block) in blocks.iter().enumerate() {
@@ -181,7 +199,7 @@ impl<T: Serialize + JsonSchema + 'static> IntoReply for T {
         let mut output = Some(self);
         match as_text(&mut output).flatten() {
             Some(text) => Ok(Reply::text(text)),
-            None => Ok(Reply::serialised(serde_json::to_string(&output)?, wrap)),
+            None => Ok(Reply::serialised(serialise_quickly(&output)?, wrap)),
         }
     }
 }

@@ -123,6 +123,10 @@ async fn results_are_complete_in_each_half_and_fit_their_schema() {
             "{text} against {schema}"
         );
     }
+    assert_eq!(
+        server.call("verbatim", json!({})).await["content"][0]["text"],
+        r#"{ "exact": 1.10  }"#
+    );
     let plain = tool(&server, "plain").await;
     assert_eq!(
         (plain.get("outputSchema"), &plain["title"]),
@@ -219,6 +223,16 @@ fn typical(schema: &Value) -> Value {
     }
 }
 
+/// Fields whose text must also mean something, which no schema can state.
+const MEANINGFUL_TEXT: [(&str, &str); 6] = [
+    ("orderId", "ord_1"),
+    ("time", "2027-01-01 12:00"),
+    ("timezone", "UTC"),
+    ("from", "UTC"),
+    ("to", "UTC"),
+    ("url", "http://127.0.0.1:9/"),
+];
+
 #[tokio::test]
 async fn schema_and_validator_agree_at_every_boundary() {
     let root = tempfile::tempdir().unwrap();
@@ -241,13 +255,17 @@ async fn schema_and_validator_agree_at_every_boundary() {
     for (server, tool) in tools {
         let (name, schema) = (tool["name"].as_str().unwrap(), &tool["inputSchema"]);
         let validator = jsonschema::validator_for(schema).unwrap();
-        // A schema cannot state a rule such as `prefix`.
-        for arguments in boundary_values(schema)
-            .into_iter()
-            .filter(|it| it.get("orderId").is_none())
-        {
-            let (_, body) = server.invoke(name, arguments.clone()).await;
+        for mut arguments in boundary_values(schema) {
             let is_valid = validator.is_valid(&arguments);
+            for (key, meaningful) in MEANINGFUL_TEXT {
+                if let Some(text) = arguments
+                    .get_mut(key)
+                    .filter(|it| is_valid && it.is_string())
+                {
+                    *text = json!(meaningful);
+                }
+            }
+            let (_, body) = server.invoke(name, arguments.clone()).await;
             assert_eq!(
                 body["error"] != "invalid_input",
                 is_valid,

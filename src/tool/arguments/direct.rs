@@ -10,7 +10,7 @@ use serde::de::{DeserializeOwned, DeserializeSeed, Deserializer, Error, MapAcces
 use crate::protocol::Text;
 
 pub(super) fn parse<T: DeserializeOwned>(json: &str, keys: &[String]) -> Option<T> {
-    let mut parser = serde_json::Deserializer::from_str(json);
+    let mut parser = sonic_rs::Deserializer::from_str(json);
     let input = parser
         .deserialize_map(Object {
             keys,

@@ -226,13 +226,8 @@ impl Contract {
         let validator = self
             .validator()
             .map_err(|fault| format!("invalid schema: {fault}"))?;
-        if !validator.is_valid(&arguments) {
-            validator
-                .iter_errors(&arguments)
-                .take(issues::MAX_ISSUES)
-                .for_each(|error| {
-                    issues::add_violation(&error, &arguments, &mut issues);
-                });
+        for error in validator.iter_errors(&arguments).take(issues::MAX_ISSUES) {
+            issues::add_violation(&error, &arguments, &mut issues);
         }
         Ok((arguments, issues))
     }

@@ -43,13 +43,17 @@ impl<'a> Shape<'a> {
     }
 
     fn keyword(&self, keyword: &'static str) -> impl Iterator<Item = &'a Value> {
-        self.views.iter().filter_map(move |view| view.get(keyword))
+        self.views
+            .iter()
+            .filter_map(move |view| keyword_of(view, keyword))
     }
 
     pub(super) fn field(&self, key: &str) -> Self {
         let schemas = self.views.iter().filter_map(|view| {
-            let others = || view.get("additionalProperties").filter(|it| it.is_object());
-            view["properties"].get(key).or_else(others)
+            let others = || keyword_of(view, "additionalProperties").filter(|it| it.is_object());
+            keyword_of(view, "properties")
+                .and_then(|it| it.get(key))
+                .or_else(others)
         });
         Self::from_schemas(self.root, schemas)
     }
@@ -93,7 +97,7 @@ impl<'a> Shape<'a> {
                 let shape = Self::from_schemas(self.root, [it]);
                 shape.takes("object")
                     && shape.keys().next().is_none()
-                    && it.get("required").is_none()
+                    && keyword_of(it, "required").is_none()
             });
         invitations.any(|it| it != false) || has_free_branch
     }
@@ -116,8 +120,8 @@ impl<'a> Shape<'a> {
         let is_free = |view: &&Value| {
             ["enum", "const", "format", "pattern"]
                 .iter()
-                .all(|it| view.get(it).is_none())
-                || items(&view["enum"]).iter().any(|choice| choice == "")
+                .all(|it| keyword_of(view, it).is_none())
+                || choices_of(view).iter().any(|choice| choice == "")
         };
         self.takes("string") && (strings.peek().is_none() || strings.any(is_free))
     }
@@ -151,16 +155,28 @@ impl<'a> Shape<'a> {
     }
 }
 
+/// A schema has few keywords, so a scan beats the map's own hashing.
+fn keyword_of<'a>(schema: &'a Value, keyword: &str) -> Option<&'a Value> {
+    schema
+        .as_object()?
+        .iter()
+        .find(|(name, _)| *name == keyword)
+        .map(|(_, value)| value)
+}
+
+fn choices_of(schema: &Value) -> &[Value] {
+    keyword_of(schema, "enum").map_or(&[], items)
+}
+
 /// The types that one schema names, or else those of its constants.
 fn kinds_of(schema: &Value) -> impl Iterator<Item = &str> {
-    let declared = schema.get("type");
+    let declared = keyword_of(schema, "type");
     let named = declared
         .into_iter()
         .flat_map(|it| items(it).iter().chain([it]));
-    let constants = schema
-        .get("const")
+    let constants = keyword_of(schema, "const")
         .into_iter()
-        .chain(items(&schema["enum"]));
+        .chain(choices_of(schema));
     named.filter_map(Value::as_str).chain(
         constants
             .filter(move |_| declared.is_none())
@@ -172,7 +188,7 @@ fn is_untyped(schema: &Value) -> bool {
     let says_type = ["$ref", "required", "properties"]
         .iter()
         .chain(&BRANCHES)
-        .any(|it| schema.get(it).is_some());
+        .any(|it| keyword_of(schema, it).is_some());
     !says_type && kinds_of(schema).next().is_none()
 }
 

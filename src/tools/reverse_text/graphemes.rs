@@ -9,10 +9,7 @@ pub fn reverse(text: &str) -> String {
     while !rest.is_empty() {
         // ASCII joins a neighbour only in CRLF or next to other scripts, so the segmenter, which
         // is slow, is needed only from the last byte of an ASCII run on.
-        let run = rest
-            .bytes()
-            .take_while(|byte| byte.is_ascii() && *byte != b'\r')
-            .count();
+        let run = plain_prefix(rest.as_bytes());
         let (plain, mixed) = rest.split_at(if run == rest.len() {
             run
         } else {
@@ -39,6 +36,22 @@ pub fn reverse(text: &str) -> String {
     String::from_utf8(reversed).expect("whole characters were moved")
 }
 
+/// The number of leading bytes that are ASCII and not a carriage return.
+fn plain_prefix(bytes: &[u8]) -> usize {
+    let is_plain = |byte: &u8| byte.is_ascii() & (*byte != b'\r');
+    // A whole block is tested with no branch inside, which compiles to SIMD.
+    let blocks = bytes.as_chunks::<32>().0.iter();
+    let skipped = 32
+        * blocks
+            .take_while(|block| block.iter().fold(true, |all, byte| all & is_plain(byte)))
+            .count();
+    skipped
+        + bytes[skipped..]
+            .iter()
+            .take_while(|byte| is_plain(byte))
+            .count()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -46,8 +59,24 @@ mod tests {
     #[test]
     fn agrees_with_the_segmenter_on_random_text() {
         let pieces = [
-            "a", "bc", " ", "\r", "\n", "é", "\u{301}", "\u{200d}", "👩", "🇳", "🇴", "\u{600}",
-            "ᄒ", "ᅡ", "क्", "ष", "\u{fe0f}",
+            "a",
+            "bc",
+            "a run that is longer than a block of bytes",
+            " ",
+            "\r",
+            "\n",
+            "é",
+            "\u{301}",
+            "\u{200d}",
+            "👩",
+            "🇳",
+            "🇴",
+            "\u{600}",
+            "ᄒ",
+            "ᅡ",
+            "क्",
+            "ष",
+            "\u{fe0f}",
         ];
         let mut random = fastrand::Rng::with_seed(1);
         for _ in 0..5000 {

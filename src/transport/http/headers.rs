@@ -87,3 +87,8 @@ impl<'a> Headers<'a> {
 pub(super) fn text(value: Option<&[u8]>) -> Option<&str> {
     str::from_utf8(value?).ok()
 }
+
+/// The path below where the routes are mounted.
+pub(super) fn path_of(request: &HttpRequest) -> &str {
+    request.match_info().unprocessed()
+}

@@ -2,6 +2,7 @@
 
 mod auth;
 mod body;
+mod exchanges;
 mod guard;
 mod headers;
 pub(crate) mod listen;
@@ -42,6 +43,9 @@ const BODIES_HELD: usize = 32;
 /// ```
 #[derive(Clone)]
 pub struct Routes(Arc<Site>);
+
+/// One worker's handle on the site.
+type Worker = std::rc::Rc<Arc<Site>>;
 
 struct Site {
     server: Server,
@@ -87,7 +91,7 @@ impl Routes {
     /// Adds the routes to an app or a scope, through its `configure`.
     pub fn mount(&self, config: &mut ServiceConfig) {
         // Each worker counts its own references, so that requests share no counter.
-        let site = std::rc::Rc::new(self.0.clone());
+        let site = Worker::new(self.0.clone());
         // One service that matches paths itself costs less than a router and middleware.
         config.default_service(fn_service(move |request: ServiceRequest| {
             routes::serve(site.clone(), request)

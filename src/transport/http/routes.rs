@@ -1,30 +1,17 @@
 //! Which request gets which answer.
 
-use std::rc::Rc;
-use std::sync::Arc;
-use std::time::Duration;
-
 use actix_web::dev::{Payload, ServiceRequest, ServiceResponse};
 use actix_web::http::header::{self, HeaderValue};
 use actix_web::http::{ConnectionType, Method, StatusCode};
 use actix_web::{HttpRequest, HttpResponse};
-use bytes::Bytes;
-use percent_encoding::percent_decode_str;
 
-use super::headers::{Headers, text};
+use super::exchanges::{open_stream, post_invoke, post_mcp};
+use super::headers::{Headers, path_of};
 use super::reply::{failure, json, set_header, typed};
-use super::sse::{EventStream, event_response};
-use super::{Site, body, guard, openapi, playground};
+use super::{Site, Worker, body, guard, openapi, playground};
 use crate::catalog::List;
-use crate::protocol::{Mirror, Response, Revision};
-use crate::seal::random;
-use crate::server::{Event, Exchange, Peer};
-use crate::tool::{Caller, Origin};
-
-/// Clients retry a lost stream only a few times, so this must be long enough to span a restart.
-const RECONNECT_AFTER: Duration = Duration::from_secs(5);
-
-type Worker = Rc<Arc<Site>>;
+use crate::protocol::Response;
+use crate::tool::Caller;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Route {
@@ -57,11 +44,6 @@ impl Route {
             _ => "GET, HEAD",
         }
     }
-}
-
-/// The path below where the routes are mounted.
-fn path_of(request: &HttpRequest) -> &str {
-    request.match_info().unprocessed()
 }
 
 pub(super) async fn serve(
@@ -220,126 +202,5 @@ fn menu(site: &Site, headers: &Headers<'_>, caller: &Caller) -> HttpResponse {
             HeaderValue::from_static("private, no-cache"),
         );
     }
-    response
-}
-
-async fn post_mcp(
-    site: &Worker,
-    request: &HttpRequest,
-    headers: &Headers<'_>,
-    body: Bytes,
-    origin: Origin,
-) -> HttpResponse {
-    let (worker, request) = (site.clone(), request.clone());
-    let (session, takes_stream) = (headers.session(), headers.takes_stream);
-    let mut exchange = Exchange::new(|outbox| async move {
-        // The exchange may outlive the borrow of the headers that the router read.
-        let Headers {
-            mcp_version: version,
-            mcp_method: method,
-            mcp_name: name,
-            ..
-        } = Headers::of(&request);
-        let other = |name: &str| {
-            request
-                .headers()
-                .get_all(name)
-                .map(|it| it.as_bytes().to_vec())
-                .reduce(|a, b| [a, b].join(&b','))
-        };
-        let mirror = Some(Mirror {
-            version,
-            method,
-            name,
-            other: &other,
-        });
-        let peer = Peer {
-            origin,
-            session,
-            mirror,
-            outbox: &outbox,
-            takes_stream,
-        };
-        worker.server.dispatch(&body, &peer).await
-    });
-    match exchange.next().await {
-        Event::End(Some(response)) => site.to_http(response),
-        // A request must get JSON or a stream, so a cancelled one gets an empty stream.
-        Event::End(None) if exchange.was_cancelled() => event_response(()),
-        Event::End(None) => HttpResponse::new(StatusCode::ACCEPTED),
-        Event::Message(first) => EventStream::new(&first, exchange).into_response(),
-    }
-}
-
-async fn post_invoke(
-    site: &Worker,
-    request: &HttpRequest,
-    takes_stream: bool,
-    body: Bytes,
-    origin: Origin,
-) -> HttpResponse {
-    let (worker, request) = (site.clone(), request.clone());
-    let invoke = async move |outbox| {
-        let tool = percent_decode_str(path_of(&request)["/invoke/".len()..].trim_end_matches('/'));
-        let Ok(arguments) = simdutf8::basic::from_utf8(&body) else {
-            return failure(400, "invalid_json", "The body is not valid UTF-8.");
-        };
-        let arguments = arguments.trim_start_matches('\u{feff}');
-        worker
-            .server
-            .invoke(&tool.decode_utf8_lossy(), arguments, origin, outbox)
-            .await
-    };
-    if !takes_stream {
-        return site.to_http(invoke(None).await);
-    }
-    let mut exchange = Exchange::new(|outbox| async move { Some(invoke(Some(outbox)).await) });
-    let with_status = |response: Response| {
-        [
-            format!(r#"{{"status":{},"body":"#, response.status.code()).as_bytes(),
-            &response.body,
-            b"}",
-        ]
-        .concat()
-    };
-    match exchange.next().await {
-        Event::End(response) => response.map_or_else(|| event_response(()), |it| site.to_http(it)),
-        Event::Message(first) => EventStream::new(&first, exchange)
-            .ending_with(with_status)
-            .into_response(),
-    }
-}
-
-/// A handshake client's stream of changes. Each event's id starts with the hash of the menus, so a
-/// client that comes back says which it saw last.
-async fn open_stream(site: &Site, headers: &Headers<'_>, caller: Caller) -> HttpResponse {
-    if let Err(error) = Revision::from_header(headers.mcp_version) {
-        return site.to_http(Response::error(None, error));
-    }
-    let session = headers.session();
-    let resumed = text(headers.last_event_id)
-        .and_then(|id| u64::from_str_radix(id.split('-').next()?, 16).ok());
-    let mut exchange = site.server.watch(
-        session,
-        resumed.or(session.map(|it| it.menus)),
-        caller.clone(),
-    );
-    if let Event::End(Some(refusal)) = exchange.next().await {
-        return site.to_http(refusal);
-    }
-    let catalog = site.server.catalog().clone();
-    let event_id = move || {
-        format!(
-            "{:x}-{:x}",
-            catalog.snapshot().hash(&caller),
-            random() as u64
-        )
-    };
-    let mut response = EventStream::new(&[], exchange)
-        .resumable(RECONNECT_AFTER, event_id)
-        .into_response();
-    response
-        .headers_mut()
-        .insert(header::VARY, HeaderValue::from_static("Accept"));
     response
 }
