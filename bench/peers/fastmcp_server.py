@@ -30,6 +30,9 @@ def with_own_tools() -> FastMCP:
     @server.tool(name="reverseText")
     async def reverse_text(text: str) -> dict[str, str]:
         """Reverses a text."""
+        # As in toolrack, plain ASCII needs no segmenter.
+        if text.isascii() and "\r" not in text:
+            return {"reversedText": text[::-1]}
         return {"reversedText": "".join(reversed(GRAPHEME.findall(text)))}
 
     @server.tool(name="greetLater")

@@ -36,6 +36,9 @@ function greet({ name }: { name: string }) {
 }
 
 function reverse(text: string): string {
+  // As in toolrack, plain ASCII needs no segmenter.
+  const bytes = Buffer.from(text);
+  if (bytes.length === text.length && !text.includes("\r")) return bytes.reverse().toString();
   // Each segment costs V8 time in proportion to its input, so the text goes in by windows.
   // A window may end inside a character, so its last two segments start the next one.
   const graphemes: string[] = [];
