@@ -67,7 +67,11 @@ pub(super) fn file_schema() -> Value {
                 "description": "How `content` is written; text by default.",
             },
             "filename": { "type": "string" },
-            "content_type": { "type": "string", "description": "By default it follows the file name." },
+            "content_type": {
+                "type": "string",
+                "pattern": r"^[\w.+-]+/[\w.+-]+(;|$)",
+                "description": "By default it follows the file name.",
+            },
         },
         "required": ["content"],
         "additionalProperties": false,

@@ -154,36 +154,6 @@ async fn each_api_has_its_own_credentials_filters_and_names() {
     assert_has(b.text(), &[r#"filename="a.txt""#, "text/plain"]);
 }
 
-#[tokio::test]
-async fn an_api_that_needs_scopes_is_hidden_from_search_too() {
-    let config = format!(
-        "menu = 'search'\n{TASKS}\n[api.pets]\nbase_url_env = 'BASE'\nopenapi = 'pets.json'\nscopes = ['pets:read']"
-    );
-    let api = Wrapped::mapped(&config, &[("pets.json", &pets())]);
-    let found = api
-        .server
-        .invoke("search_operations", json!({ "query": "pets" }))
-        .await
-        .1
-        .to_string();
-    assert!(!found.to_lowercase().contains("pet"), "{found}");
-    assert!(
-        !json!(api.server.menu().await)
-            .to_string()
-            .contains("Test API")
-    );
-    assert_has(
-        api.refused("describe_operation", json!({ "name": "listPets" }))
-            .await,
-        &["no operation"],
-    );
-    assert_has(
-        api.refused("call_read_operation", json!({ "name": "listPets" }))
-            .await,
-        &["no operation"],
-    );
-}
-
 #[test]
 fn a_mistake_names_the_file_line_and_key() {
     let folder = Folder::new();

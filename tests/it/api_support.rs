@@ -172,6 +172,12 @@ pub fn one(endpoint: &str, mut operation: Value) -> Value {
     openapi(json!({ path: { method.to_lowercase(): operation } }))
 }
 
+/// A Swagger 2.0 description of one operation on `/x`, named `op`.
+pub fn swagger(method: &str, operation: Value) -> Value {
+    let paths = one(&format!("{method} /x"), operation)["paths"].take();
+    json!({ "swagger": "2.0", "host": "api.invalid", "basePath": "/ignored", "paths": paths })
+}
+
 pub fn with_body(media_type: &str, schema: Value) -> Value {
     json!({ "requestBody": { "required": true, "content": { media_type: { "schema": schema } } } })
 }

@@ -67,11 +67,12 @@ fn shorten(name: &str, limit: usize) -> String {
         .iter()
         .map(|word| word.as_ptr().addr() - name.as_ptr().addr())
         .collect();
+    let longest_head = limit * 2 / 5;
     let head = starts
         .iter()
         .copied()
-        .rfind(|start| (1..=limit / 3).contains(start))
-        .unwrap_or(limit / 3);
+        .rfind(|start| (1..=longest_head).contains(start))
+        .unwrap_or(longest_head);
     let earliest = name.len() - (limit - head);
     let tail = starts
         .iter()

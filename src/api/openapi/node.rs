@@ -9,7 +9,7 @@ use serde_json::{Number, Value};
 /// Maps up to this size are searched in order.
 const SMALL_MAP: usize = 16;
 const MAX_NODES: usize = 20_000_000;
-const MAX_DEPTH: usize = 128;
+const MAX_DEPTH: usize = 64;
 
 type Entry = (Box<str>, Node);
 

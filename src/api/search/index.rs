@@ -6,7 +6,7 @@
 
 use std::collections::HashMap;
 
-use super::terms::{Intent, meaningful, resources, stem};
+use super::terms::{Intent, is_command, meaningful, resources, stem};
 use crate::api::operation::Heading;
 
 // How much a word says about an operation, by where it stands.
@@ -22,6 +22,8 @@ const WORDS: f32 = 4.0;
 const INTENT: f32 = 1.5;
 const FOCUS: f32 = 1.0;
 const EXACT: f32 = 100.0;
+/// Within the focus, in the order of a profile's `subjects`.
+const SUBJECT_WEIGHTS: [f32; 4] = [0.8, 0.6, 0.6, 0.5];
 
 pub(super) struct Index {
     /// For each stem, the operations that have it, and its weight there.
@@ -37,6 +39,7 @@ struct Profile {
     by_verb: Option<Intent>,
     /// Stems of what the operation is about: its last path segment, its path, name and summary.
     subjects: [Vec<String>; 4],
+    last_segment: String,
     handicap: f32,
 }
 
@@ -78,7 +81,9 @@ impl Index {
         let verb = words
             .iter()
             .position(|word| Intent::of_word(word).is_some());
-        let intent = verb.and_then(|verb| Intent::of_word(words[verb]));
+        let intent = verb
+            .and_then(|verb| Intent::of_word(words[verb]))
+            .or(is_command(query).then_some(Intent::Act));
         let verb = verb
             .filter(|_| words.len() > 1)
             .map(|verb| stem(words.remove(verb)));
@@ -94,7 +99,7 @@ impl Index {
         });
 
         let (coverage, asked) = self.coverage(&words);
-        let with_verb = verb.and_then(|verb| self.postings.get(&verb));
+        let with_verb = verb.as_ref().and_then(|verb| self.postings.get(verb));
         let mut scored = Vec::new();
         for (position, (profile, coverage)) in self.profiles.iter().zip(coverage).enumerate() {
             let is_exact = [&profile.name, &profile.endpoint]
@@ -106,10 +111,13 @@ impl Index {
                         .binary_search_by_key(&position, |(position, _)| *position)
                         .is_ok()
                 });
-                let score = WORDS * coverage
-                    + INTENT * profile.serves(intent)
-                    + FOCUS * profile.focus(&asked)
-                    - profile.handicap;
+                // `POST /invoices/{id}/send` does what "send an invoice" says, whatever its method.
+                let is_the_action = verb.as_ref() == Some(&profile.last_segment);
+                let (serves, focus) = match is_the_action {
+                    true => (1.0, profile.focus(&asked) + SUBJECT_WEIGHTS[0]),
+                    false => (profile.serves(intent), profile.focus(&asked)),
+                };
+                let score = WORDS * coverage + INTENT * serves + FOCUS * focus - profile.handicap;
                 scored.push((
                     score + f32::from(has_verb) * 0.1 + f32::from(is_exact) * EXACT,
                     position,
@@ -195,6 +203,7 @@ impl Profile {
         let is_minor =
             heading.deprecated || matches!(heading.method.as_str(), "HEAD" | "OPTIONS" | "TRACE");
         let by_endpoint = Intent::of_endpoint(heading);
+        let last_segment = resources(&heading.path).next_back().unwrap_or_default();
         // A PUT or DELETE of a whole collection is seldom what is meant.
         let is_bulk = matches!(by_endpoint, Intent::Update | Intent::Delete)
             && !heading.path.trim_end_matches('/').ends_with('}');
@@ -202,14 +211,9 @@ impl Profile {
             name: heading.name.clone(),
             endpoint: heading.endpoint(),
             by_endpoint,
+            last_segment: stem(last_segment),
             by_verb,
-            subjects: [
-                resources(&heading.path).next_back().unwrap_or_default(),
-                path,
-                &heading.name,
-                &heading.summary,
-            ]
-            .map(nouns),
+            subjects: [last_segment, path, &heading.name, &heading.summary].map(nouns),
             handicap: f32::from(is_minor) * 0.5 + f32::from(is_bulk) * 0.1,
         }
     }
@@ -238,7 +242,7 @@ impl Profile {
         self.subjects
             .iter()
             .map(share)
-            .zip([0.8, 0.6, 0.6, 0.5])
+            .zip(SUBJECT_WEIGHTS)
             .map(|(share, weight)| share * weight)
             .sum()
     }

@@ -290,3 +290,6 @@ fn topics<'a>(operations: impl Iterator<Item = &'a Arc<Operation>>) -> String {
         .collect::<Vec<_>>()
         .join(", ")
 }
+
+#[cfg(test)]
+mod tests;

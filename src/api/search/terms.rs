@@ -19,6 +19,8 @@ pub(super) enum Intent {
     Create,
     Update,
     Delete,
+    /// Some other verb, as in "pin a message": probably a write.
+    Act,
 }
 
 impl Intent {
@@ -31,7 +33,8 @@ impl Intent {
             | "insert" => Self::Create,
             "update" | "updates" | "edit" | "change" | "modify" | "set" | "patch" | "put"
             | "replace" | "rename" => Self::Update,
-            "delete" | "deletes" | "remove" | "removes" | "destroy" | "drop" => Self::Delete,
+            "delete" | "deletes" | "remove" | "removes" | "destroy" | "drop" | "cancel"
+            | "cancels" | "revoke" | "kick" => Self::Delete,
             _ => return None,
         })
     }
@@ -53,11 +56,18 @@ impl Intent {
         match (self, wanted) {
             _ if self == wanted => 1.0,
             (Self::List, Self::Get) => 0.75,
+            (Self::Create | Self::Update, Self::Act) => 0.5,
+            (Self::Delete, Self::Act) => 0.3,
             (Self::Get, Self::List) | (Self::Update, Self::Create) => 0.4,
             (Self::Create, Self::Update) => 0.3,
             _ => 0.0,
         }
     }
+}
+
+/// Whether `query` opens with a verb, going by the article that follows it.
+pub(super) fn is_command(query: &str) -> bool {
+    matches!(query.split_whitespace().nth(1), Some("a" | "an" | "the"))
 }
 
 /// The words of `text` that carry meaning.
@@ -72,6 +82,9 @@ pub(super) fn meaningful(text: &str) -> impl Iterator<Item = &str> {
 /// One spelling for `policy` and `policies`, or for `create`, `creates` and `creating`.
 pub(super) fn stem(word: &str) -> String {
     let mut stem = word.to_lowercase();
+    if matches!(&*stem, "current" | "authenticated") {
+        return "me".to_owned();
+    }
     let mut strip = |suffix: &str, shortest: usize| {
         let is_inflected = stem.len() >= suffix.len() + shortest
             && stem.ends_with(suffix)

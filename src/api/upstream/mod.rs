@@ -128,7 +128,7 @@ pub fn env(name: &str) -> Result<String> {
 fn parse_header(name: &str, value: &str) -> Result<(HeaderName, HeaderValue), String> {
     let name =
         HeaderName::try_from(name).map_err(|_| format!("{name:?} is not a valid header name"))?;
-    let value = HeaderValue::try_from(value).map_err(|_| {
+    let value = HeaderValue::from_bytes(value.as_bytes()).map_err(|_| {
         format!("the header {name} cannot hold a line break or another control character")
     })?;
     Ok((name, value))

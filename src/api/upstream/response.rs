@@ -71,7 +71,7 @@ impl Response {
 
     /// The value of the header `name`, if the API sent it as text.
     pub fn header(&self, name: &str) -> Option<&str> {
-        self.headers.get(name)?.to_str().ok()
+        str::from_utf8(self.headers.get(name)?.as_bytes()).ok()
     }
 
     /// The body as it came.

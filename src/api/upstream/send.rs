@@ -184,7 +184,7 @@ impl Upstream {
         if !cookies.is_empty() {
             let given = headers
                 .get(header::COOKIE)
-                .and_then(|value| value.to_str().ok());
+                .and_then(|value| str::from_utf8(value.as_bytes()).ok());
             cookies.extend(given.map(str::to_owned));
             headers.extend(super::parse_header("Cookie", &cookies.join("; ")).ok());
         }

@@ -176,13 +176,17 @@ pub(in crate::api) fn scalar(value: &Value) -> Cow<'_, str> {
 }
 
 fn members(value: &Value, explode: bool, escape: Escape) -> Vec<String> {
-    let joint = if explode { '=' } else { ',' };
     match value {
         Value::Array(items) => items.iter().map(|item| escape(&scalar(item))).collect(),
-        Value::Object(fields) => fields
-            .iter()
-            .map(|(key, item)| format!("{}{joint}{}", escape(key), escape(&scalar(item))))
-            .collect(),
+        Value::Object(fields) => {
+            let pairs = fields
+                .iter()
+                .map(|(key, item)| [escape(key), escape(&scalar(item))]);
+            match explode {
+                true => pairs.map(|pair| pair.join("=")).collect(),
+                false => pairs.flatten().collect(),
+            }
+        }
         single => vec![escape(&scalar(single))],
     }
 }

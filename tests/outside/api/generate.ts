@@ -19,7 +19,7 @@ export type Schema = {
 };
 
 /** Tried in turn against a pattern. */
-const TEXTS = ["a b/é&=?", "abc", "123", "abcdef", "ABC", "12:30", "1.5", "#abcdef", "attachment://a.png"];
+const TEXTS = ["a b/é&=?", "abc", "123", "abcdef", "ABC", "12:30", "1.5", "1h", "#abcdef", "text/plain", "attachment://a.png"];
 
 /** With `full`, optional properties are filled in too. */
 export function generate(schema: Schema, full: boolean): unknown {

@@ -14,6 +14,7 @@ const FIRST: Record<string, Record<string, string>> = {
     "create a refund": "POST /v1/refunds",
     "finalize an invoice": "POST /v1/invoices/{invoice}/finalize",
     "confirm payment intent": "POST /v1/payment_intents/{intent}/confirm",
+    "send an invoice": "POST /v1/invoices/{invoice}/send",
     "upload a file": "POST /v1/files",
     "new checkout session": "POST /v1/checkout/sessions",
     "list invocies": "GET /v1/invoices",
