@@ -1,8 +1,16 @@
 //! The stock command line.
 
 mod check;
+mod call;
+#[cfg(unix)]
+mod dev;
+mod install;
+mod list;
+mod new;
 mod options;
+mod package;
 mod serve;
+mod terminal;
 
 use std::process::ExitCode;
 
@@ -33,6 +41,22 @@ enum Command {
     Stdio(Options),
     /// Report what --openapi or --config would serve, without serving it
     Check(Options),
+    /// Serve over HTTP, and rebuild on every save while clients stay connected
+    #[cfg(unix)]
+    Dev(dev::Dev),
+    /// Write a tool file, with a test, into src/tools
+    New(new::New),
+    /// List the tools
+    List(list::List),
+    /// Call a tool in this process
+    Call(call::Call),
+    /// Add this server to a client's config
+    Install(install::Install),
+    /// Print a shell's completion script
+    Completions {
+        /// The shell to complete for
+        shell: clap_complete::Shell,
+    },
 }
 
 impl Builder {
@@ -67,10 +91,14 @@ impl Builder {
     }
 }
 
-fn parse(builder: &Builder) -> Command {
-    let mut grammar = Cli::command()
+fn grammar(builder: &Builder) -> clap::Command {
+    Cli::command()
         .name(builder.about.name.clone())
-        .version(builder.about.version.clone());
+        .version(builder.about.version.clone())
+}
+
+fn parse(builder: &Builder) -> Command {
+    let mut grammar = grammar(builder);
     let matches = grammar.try_get_matches_from_mut(std::env::args_os());
     let cli = matches.and_then(|matches| Cli::from_arg_matches(&matches));
     let cli = cli.unwrap_or_else(|error| config::name_variable(error, &grammar).exit());
@@ -86,6 +114,20 @@ impl Command {
                 // First of all, so that not even start-up code can print into the stream.
                 let pipes = stdio::Pipes::take()?;
                 stdio::serve(options.build(builder, Use::Local).await?, pipes).await
+            }
+            #[cfg(unix)]
+            Self::Dev(dev) => dev.run(builder).await,
+            Self::New(new) => new.run(),
+            Self::List(list) => list.run(builder).await,
+            Self::Call(call) => call.run(builder).await,
+            Self::Install(install) => install.run(&builder.about.name),
+            Self::Completions { shell } => {
+                // The shell knows the program by its file's name, whatever the server is called.
+                let program = std::env::current_exe()?;
+                let program = program.file_stem().unwrap_or_default().to_string_lossy();
+                let mut script = Vec::new();
+                clap_complete::generate(shell, &mut grammar(&builder), program, &mut script);
+                terminal::print(str::from_utf8(&script)?)
             }
         }
     }

@@ -1,0 +1,37 @@
+#!/usr/bin/env bash
+# Installed from the packaged crate and from a git URL, the binary serves its tools and its page.
+source .ci/lib.sh
+need_apt curl
+
+# The copy has a target folder with the dependencies built, so only toolrack itself is compiled.
+cargo build --locked --quiet
+TREE=$SCRATCH/tree
+tests/outside/daily/copy-tree.sh "$TREE"
+export CARGO_TARGET_DIR=$TREE/target
+
+# install_and_check NAME SOURCE...
+install_and_check() {
+    local root=$SCRATCH/$1 file
+    shift
+    cargo install --locked --debug --quiet --root "$root" "$@"
+    rm -rf "$SCRATCH/unpacked"
+    start_server env --chdir="$root" "$root/bin/toolrack"
+    [[ $(curl --silent --data '{"name":"Ada"}' "$URL/invoke/greeter") == '{"message":"Hello, Ada!"}' ]] ||
+        fail "greeter did not answer"
+    diff <("$TOOLRACK" list --json) <("$root/bin/toolrack" list --json)
+    curl --silent --header 'Accept: text/html' "$URL/" | cmp - src/transport/http/playground/index.html
+    for file in src/transport/http/playground/*.{js,css,svg}; do
+        curl --silent "$URL/playground/${file##*/}" | cmp - "$file"
+    done
+    stop "$PID"
+}
+
+cargo package --manifest-path "$TREE/Cargo.toml" --locked --no-verify --quiet
+mkdir "$SCRATCH/unpacked"
+tar --extract --touch --strip-components=1 --directory "$SCRATCH/unpacked" --file "$TREE"/target/package/toolrack-*.crate
+install_and_check from-crate --path "$SCRATCH/unpacked"
+
+git -C "$TREE" init --quiet
+git -C "$TREE" add --all
+git -C "$TREE" -c user.name=ci -c user.email=ci@example.invalid commit --quiet --message 'The tree under test'
+install_and_check from-git --git "file://$TREE" toolrack

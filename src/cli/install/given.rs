@@ -1,0 +1,139 @@
+//! The server's options as they were given, for repeating in a client's config.
+
+use std::ffi::OsString;
+use std::path::{self, Path};
+
+use clap::parser::ValueSource;
+use clap::{Arg, ArgMatches, Args, Command, FromArgMatches};
+use url::Url;
+
+use crate::cli::options::Options;
+use crate::workspace::{self, Workspace};
+use crate::{Error, Result};
+
+/// Parses like [`Options`].
+pub(super) struct Given {
+    options: Vec<GivenOption>,
+    workspace: workspace::Settings,
+}
+
+struct GivenOption {
+    definition: Arg,
+    values: Vec<OsString>,
+    is_flag: bool,
+}
+
+impl Given {
+    /// The first of the options that came from the command line.
+    pub(super) fn first_flag(&self) -> Option<&str> {
+        self.options
+            .iter()
+            .find(|option| option.is_flag)?
+            .definition
+            .get_long()
+    }
+
+    /// The arguments of `stdio`, and the variables that must hold its secrets. A client may start
+    /// the server anywhere and with no environment, so paths are absolute and variables are flags.
+    pub(super) fn for_stdio(&self) -> Result<(Vec<String>, Vec<String>)> {
+        let (mut args, mut secrets) = (vec!["stdio".to_owned()], Vec::new());
+        for GivenOption {
+            definition, values, ..
+        } in &self.options
+        {
+            let flag = definition.get_long().unwrap_or_default();
+            let kind = definition
+                .get_value_names()
+                .and_then(<[_]>::first)
+                .map_or("", |name| name.as_str());
+            for value in values {
+                let value = text_of(Path::new(value))?;
+                if kind == "SECRET" || has_credentials(&value) {
+                    secrets.push(text_of(Path::new(
+                        definition.get_env().unwrap_or_default(),
+                    ))?);
+                } else if !definition.get_action().takes_values() {
+                    args.push(format!("--{flag}"));
+                } else if (kind == "DIR" || kind.starts_with("FILE")) && !is_url(&value) {
+                    args.push(format!("--{flag}={}", absolute(&value)?));
+                } else {
+                    args.push(format!("--{flag}={value}"));
+                    secrets.extend(flag.ends_with("-env").then_some(value));
+                }
+            }
+        }
+        // Naming a root switches off the check that keeps the home folder from being served.
+        let settings = &self.workspace;
+        if settings.workspace_root.is_none()
+            && let Ok(root) = Workspace::open(settings, false, None)?.root()
+        {
+            args.push(format!("--workspace-root={}", text_of(root)?));
+        }
+        Ok((args, secrets))
+    }
+}
+
+impl FromArgMatches for Given {
+    fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
+        let grammar = Options::augment_args(Command::new(""));
+        let options = grammar.get_arguments().filter_map(|definition| {
+            let id = definition.get_id().as_str();
+            let source = matches.value_source(id)?;
+            let is_off = !definition.get_action().takes_values() && !matches.get_flag(id);
+            (source != ValueSource::DefaultValue && !is_off).then(|| GivenOption {
+                definition: definition.clone(),
+                values: matches
+                    .get_raw(id)
+                    .into_iter()
+                    .flatten()
+                    .map(OsString::from)
+                    .collect(),
+                is_flag: source == ValueSource::CommandLine,
+            })
+        });
+        Ok(Self {
+            options: options.collect(),
+            workspace: Options::from_arg_matches(matches)?.workspace,
+        })
+    }
+
+    fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
+        *self = Self::from_arg_matches(matches)?;
+        Ok(())
+    }
+}
+
+impl Args for Given {
+    fn augment_args(command: Command) -> Command {
+        Options::augment_args(command)
+    }
+
+    fn augment_args_for_update(command: Command) -> Command {
+        Options::augment_args_for_update(command)
+    }
+}
+
+fn is_url(value: &str) -> bool {
+    value.contains("://")
+}
+
+/// A query counts, since keys often travel in one.
+pub(super) fn has_credentials(value: &str) -> bool {
+    Url::parse(value).is_ok_and(|url| {
+        is_url(value)
+            && (!url.username().is_empty() || url.password().is_some() || url.query().is_some())
+    })
+}
+
+fn absolute(path: &str) -> Result<String> {
+    // The server expands `~` itself.
+    if Path::new(path).starts_with("~") {
+        return Ok(path.to_owned());
+    }
+    text_of(&path::absolute(path)?)
+}
+
+pub(super) fn text_of(path: &Path) -> Result<String> {
+    let text = path.to_str().map(str::to_owned);
+    text.ok_or_else(|| Error::refuse(format!("{path:?} is not UTF-8, which a config needs")))
+}

@@ -1,0 +1,182 @@
+//! `toolrack install`.
+
+mod client;
+mod edit;
+mod file;
+mod given;
+mod json;
+mod toml;
+
+use std::env;
+use std::net::SocketAddr;
+use std::path::PathBuf;
+
+use clap::Args;
+
+use self::client::{Client, Connection};
+use self::edit::Format;
+use self::given::{Given, has_credentials, text_of};
+use super::terminal;
+use crate::config::{HttpSettings, ListenHost};
+use crate::{Error, Result};
+
+#[derive(Args)]
+pub(super) struct Install {
+    /// The client to set up
+    #[arg(ignore_case = true)]
+    client: Client,
+    /// Have the client start the server itself, with the options given here
+    #[arg(long)]
+    stdio: bool,
+    /// Where the server runs [default: from the HTTP options]
+    #[arg(long, conflicts_with = "stdio")]
+    url: Option<String>,
+    /// The variable that holds the client's token [default: MCP_API_KEY, if a key is set]
+    #[arg(long, value_name = "NAME", conflicts_with = "stdio")]
+    token_env: Option<String>,
+    /// What the client calls the server [default: the server's own name]
+    #[arg(long)]
+    name: Option<String>,
+    /// Edit the config in your home folder, not this project's
+    #[arg(long)]
+    global: bool,
+    /// Edit this config file
+    #[arg(long, conflicts_with = "global")]
+    file: Option<PathBuf>,
+    /// Only show the entry
+    #[arg(long)]
+    print: bool,
+    #[command(flatten)]
+    http: HttpSettings,
+    #[command(flatten)]
+    options: Given,
+}
+
+impl Install {
+    pub(super) fn run(&self, server_name: &str) -> Result<()> {
+        let client = self.client;
+        let path = self
+            .file
+            .clone()
+            .map_or_else(|| client.config_file(self.global), Ok)?;
+        let name = self.name.as_deref().unwrap_or(server_name);
+        let connection = self.connection()?;
+        let edits = client.edits(&connection);
+        let format = if client == Client::Codex {
+            Format::Toml
+        } else {
+            Format::Json
+        };
+        let apply = |text: &str| edit::apply(format, text, [client.servers_key(), name], &edits);
+        let shown = path.display();
+        if self.print {
+            // Alone, since the rest of the file may hold other servers' secrets.
+            eprintln!("For {shown}:");
+            return terminal::print(&apply("")?.0);
+        }
+
+        let refuse = |why: String| {
+            Error::refuse(format!(
+                "{shown} was left as it is: {why}. Mend it, or add what --print shows by hand"
+            ))
+        };
+        let before = file::read(&path).map_err(|error| refuse(error.to_string()))?;
+        let (after, made) = apply(&before).map_err(refuse)?;
+        if made.is_empty() {
+            return terminal::print(&format!(
+                "`{name}` in {shown} is up to date; nothing changed."
+            ));
+        }
+        file::replace(&path, &after).map_err(|error| refuse(error.to_string()))?;
+        let mut report = vec![format!("Wrote `{name}` to {shown}")];
+        report.extend(made.iter().map(|edit| format!("  {edit}")));
+        report.extend(connection.secret_variables().iter().map(|variable| match client {
+            Client::ClaudeDesktop => format!("Claude Desktop cannot refer to variables: add {variable} to the entry's `env` yourself."),
+            _ => format!("{} needs {variable} in its environment.", client.title()),
+        }));
+        report.push(client.next_step().to_owned());
+        terminal::print(&report.join("\n"))
+    }
+
+    fn connection(&self) -> Result<Connection> {
+        if self.client == Client::ClaudeDesktop && (self.url.is_some() || self.token_env.is_some())
+        {
+            return Err(Error::refuse(
+                "Claude Desktop's config takes only stdio servers; leave out --url and --token-env",
+            ));
+        }
+        if self.stdio || self.client == Client::ClaudeDesktop {
+            let (args, secret_variables) = self.options.for_stdio()?;
+            check_variables(&secret_variables)?;
+            let command = text_of(&env::current_exe()?)?;
+            return Ok(Connection::Stdio {
+                command,
+                args,
+                secret_variables,
+            });
+        }
+        if let Some(flag) = self.options.first_flag() {
+            return Err(Error::refuse(format!(
+                "--{flag} is for the server; give it to `serve`, or add --stdio"
+            )));
+        }
+        let token_variable = self.token_variable()?;
+        check_variables(token_variable.as_slice())?;
+        Ok(Connection::Url {
+            url: self.url()?,
+            token_variable,
+        })
+    }
+
+    fn url(&self) -> Result<String> {
+        if let Some(url) = &self.url {
+            if has_credentials(url) {
+                return Err(Error::refuse(
+                    "--url must have no user, password or query; name a token with --token-env",
+                ));
+            }
+            let is_web =
+                url::Url::parse(url).is_ok_and(|url| matches!(url.scheme(), "http" | "https"));
+            return is_web
+                .then(|| url.clone())
+                .ok_or_else(|| Error::refuse("--url must start with http:// or https://"));
+        }
+        let address = match (self.http.host, self.http.port()?) {
+            (_, 0) => {
+                return Err(Error::refuse(
+                    "a client cannot find port 0; give --port or --url",
+                ));
+            }
+            (ListenHost::Address(ip), port) if !ip.is_unspecified() => {
+                SocketAddr::new(ip, port).to_string()
+            }
+            (_, port) => format!("localhost:{port}"),
+        };
+        Ok(format!("http://{address}{}", self.http.path))
+    }
+
+    fn token_variable(&self) -> Result<Option<String>> {
+        // The key of a server on this machine is not for one that was named by its URL.
+        if self.token_env.is_some() || self.url.is_some() || self.http.api_key()?.is_none() {
+            return Ok(self.token_env.clone());
+        }
+        let names = ["MCP_API_KEY", "SIMPLE_MCP_API_KEY"];
+        let set = names.into_iter().find(|name| env::var_os(name).is_some());
+        Ok(Some(set.unwrap_or(names[0]).to_owned()))
+    }
+}
+
+/// `--token-env $TOKEN` is an easy slip, and would put the token itself into the file.
+fn check_variables(names: &[String]) -> Result<()> {
+    let is_name = |name: &String| {
+        name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
+            && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+            && (env::var_os(name).is_some() || env::vars_os().all(|(_, value)| value != **name))
+    };
+    if names.iter().all(is_name) {
+        return Ok(());
+    }
+    Err(Error::refuse(
+        "give the name of the variable that holds the token, such as MY_TOKEN, and not its value",
+    ))
+}

@@ -1,0 +1,86 @@
+//! `toolrack new`.
+
+pub(super) mod file_name;
+
+use std::fs::File;
+use std::io::{ErrorKind, Write};
+use std::path::Path;
+
+use clap::Args;
+use heck::{ToSnakeCase, ToUpperCamelCase};
+
+use self::file_name::{TOOLS, fault_of};
+use super::{package, terminal};
+use crate::tool::{Kind, Registration};
+use crate::{Error, Result};
+
+/// Cursor hides a tool when its name and the server's together reach 60 characters.
+const MAX_NAME_CHARS: usize = 48;
+
+#[derive(Args)]
+pub(super) struct New {
+    /// The name that clients will call, such as get_weather
+    #[arg(value_parser = parse_name)]
+    name: String,
+}
+
+impl New {
+    pub(super) fn run(&self) -> Result<()> {
+        let (name, root) = (&self.name, package::root()?);
+        if !root.join(TOOLS).is_dir() {
+            return Err(Error::refuse(format!(
+                "{} has no {TOOLS} folder; make one whose mod.rs holds `automod::dir!(\"{TOOLS}\");`",
+                root.display()
+            )));
+        }
+        let mut module = name.to_snake_case();
+        if module == "mod" || fault_of(&format!("{module}.rs")).is_some() {
+            module.push_str("_tool");
+        }
+        let file = format!("{TOOLS}/{module}.rs");
+        let taken = |by: &str| Error::refuse(format!("{by} already exists; choose another name"));
+        if let Some(source) = definition_of(name, &root) {
+            return Err(taken(&format!("the tool `{name}` in {source}")));
+        }
+        // These would be the same module.
+        for twin in [
+            format!("{}.rs", module.replace('_', "-")),
+            format!("{module}/mod.rs"),
+        ] {
+            if root.join(TOOLS).join(&twin).exists() {
+                return Err(taken(&format!("{TOOLS}/{twin}")));
+            }
+        }
+        // With its suffix, no name can hide `Input`, `String` or `Tool`.
+        let text = include_str!("tool.rs.in")
+            .replace("$TYPE", &format!("{}Tool", name.to_upper_camel_case()))
+            .replace("$NAME", name);
+        File::create_new(root.join(&file))
+            .and_then(|mut new| new.write_all(text.as_bytes()))
+            .map_err(|error| match error.kind() {
+                ErrorKind::AlreadyExists => taken(&file),
+                _ => Error::refuse(format!("cannot write {file}: {error}")),
+            })?;
+        terminal::print(&format!(
+            "Wrote {file}\n  call it  cargo run -- call {name} text=hello\n  test it  cargo test --bins {module}"
+        ))
+    }
+}
+
+/// The file of this package that defines the tool, as far as the running program knows.
+fn definition_of(name: &str, root: &Path) -> Option<&'static str> {
+    inventory::iter::<Registration>()
+        .map(|registration| (registration.entry)())
+        .filter(|entry| entry.kind == Kind::Tool && entry.name == name)
+        .find_map(|entry| entry.source.filter(|source| root.join(source).exists()))
+}
+
+fn parse_name(name: &str) -> Result<String, String> {
+    let is_legal = |c: char| c.is_ascii_alphanumeric() || matches!(c, '_' | '-');
+    let is_good = name.starts_with(|c: char| c.is_ascii_alphabetic())
+        && name.len() <= MAX_NAME_CHARS
+        && name.chars().all(is_legal);
+    is_good.then(|| name.to_owned()).ok_or_else(|| {
+        format!("use up to {MAX_NAME_CHARS} letters, digits, `_` or `-`, starting with a letter")
+    })
+}
