@@ -9,6 +9,7 @@ use serde_json::value::{RawValue, to_raw_value};
 
 use super::options::{Options, Use};
 use super::terminal;
+use crate::api::DryRun;
 use crate::protocol::Response;
 use crate::server::{Builder, Event, Exchange, Server};
 use crate::tool::{Entry, Kind, Origin};
@@ -27,18 +28,32 @@ pub(super) struct Call {
     /// Print the result or the failure exactly as `POST /invoke/<tool>` gives it
     #[arg(long)]
     json: bool,
+    /// Print the HTTP request that an API tool would send, with credentials masked, and send nothing
+    #[arg(long)]
+    dry_run: bool,
     #[command(flatten)]
     options: Options,
 }
 
 impl Call {
     pub(super) async fn run(&self, builder: Builder) -> Result<()> {
+        let builder = if self.dry_run {
+            builder.state(DryRun)
+        } else {
+            builder
+        };
         let server = self.options.build(builder, Use::OneCommand).await?;
         let tool = server
             .catalog()
             .snapshot()
             .find(Kind::Tool, &self.tool)
             .cloned();
+        if self.dry_run && tool.as_ref().is_some_and(|tool| !tool.supports_dry_run) {
+            return Err(Error::refuse(format!(
+                "`{}` was not run: --dry-run is for the tools of --openapi and --config",
+                self.tool
+            )));
+        }
         let arguments = self.arguments_for(tool.as_deref())?;
         let response = invoke(server, self.tool.clone(), arguments).await?;
 

@@ -1,7 +1,7 @@
 //! The stock command line.
 
-mod check;
 mod call;
+mod check;
 #[cfg(unix)]
 mod dev;
 mod install;

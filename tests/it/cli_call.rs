@@ -168,3 +168,50 @@ fn the_version_and_completions_are_printed() {
         );
     }
 }
+
+#[test]
+fn a_second_toolrack_imports_the_first_and_a_dry_run_only_shows_the_request() {
+    const KEY: &str = "a-key-for-this-test-0123456789";
+    let first = Server::start(&mut toolrack());
+    let second = |args: &[&str]| {
+        let mut command = toolrack();
+        command.args(args).env("TOKEN", KEY);
+        command.args([
+            "--allow-writes",
+            "--api-key-env",
+            "TOKEN",
+            "--base-url",
+            &first.url,
+        ]);
+        command.args(["--openapi", &format!("{}/openapi.json", first.url)]);
+        command
+    };
+    assert!(output_of(&mut second(&["list"])).contains("reverseText"));
+
+    let request = output_of(&mut second(&[
+        "call",
+        "reverseText",
+        "text=abc",
+        "--dry-run",
+    ]));
+    assert!(
+        request.starts_with(&format!("POST {}/invoke/reverseText\n", first.url)),
+        "{request}"
+    );
+    assert!(
+        request.contains("authorization: ") && !request.contains(KEY),
+        "{request}"
+    );
+    assert!(request.ends_with("{\"text\":\"abc\"}\n"), "{request}");
+
+    let answer = output_of(&mut second(&["call", "greeter", "name=Ada"]));
+    assert!(answer.contains("Hello, Ada!"), "{answer}");
+    first.process.log_line("tool=greeter");
+    assert!(!first.process.log().contains("tool=reverseText"));
+}
+
+#[test]
+fn a_dry_run_never_runs_a_tool_that_cannot_pretend() {
+    let message = failure_of(toolrack().args(["call", "greeter", "name=Ada", "--dry-run"]));
+    assert!(message.contains("was not run"), "{message}");
+}

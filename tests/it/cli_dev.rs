@@ -160,3 +160,20 @@ fn without_a_first_server_it_stops_and_says_why() {
         "{message}"
     );
 }
+
+#[tokio::test]
+async fn the_file_tools_cannot_write_code_that_dev_would_build() {
+    let package = Package::new();
+    let dev = Server::start(package.dev().env("MCP_ALLOW_WRITE", "true"));
+    for (path, status) in [
+        ("notes.txt", 200),
+        ("src/tool.rs", 422),
+        ("Cargo.toml", 422),
+        (".cargo/config.toml", 422),
+    ] {
+        let written = dev
+            .invoke("write_text_file", json!({ "path": path, "content": "x" }))
+            .await;
+        assert_eq!(written.0, status, "{path}: {}", written.1);
+    }
+}

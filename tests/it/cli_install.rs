@@ -327,3 +327,21 @@ fn a_linked_config_stays_a_link_and_keeps_its_mode() {
     );
     assert_eq!(fs::read_dir(home.path("dotfiles")).unwrap().count(), 1);
 }
+
+#[test]
+fn a_wrapped_api_is_installed_by_absolute_path_with_its_key_by_variable() {
+    let home = Home::new();
+    let mut install =
+        home.install("cursor --stdio --openapi api.yaml --allow-writes --api-key-env SHOP_KEY");
+    output_of(install.env("SHOP_KEY", SECRET));
+    let entry = &home.config(CURSOR)["mcpServers"]["toolrack"];
+    let description = format!("--openapi={}", home.path("api.yaml").display());
+    let expected = [
+        "stdio",
+        &description,
+        "--api-key-env=SHOP_KEY",
+        "--allow-writes",
+    ];
+    assert_eq!(entry["args"].as_array().unwrap()[..4], expected);
+    assert_eq!(entry["env"], json!({ "SHOP_KEY": "${env:SHOP_KEY}" }));
+}

@@ -39,6 +39,7 @@ function showChosen() {
     running?.abort();
     setRunning(undefined);
     result.showNothing();
+    document.querySelector("main")?.scrollTo(0, 0);
   }
   if (!tool) return;
   part("title").textContent = tool.title ?? tool.annotations?.title ?? tool.name;
@@ -117,9 +118,6 @@ async function signIn(refused) {
 async function confirmed({ name, annotations: hints = {} }, json) {
   if (hints.readOnlyHint || hints.destructiveHint === false) return true;
   part("confirm-title").textContent = `Run ${name}?`;
-  part("confirm-why").textContent = hints.destructiveHint
-    ? "This tool can change or delete things for good."
-    : "This tool does not declare itself harmless, so it may change or delete things.";
   part("confirm-arguments").textContent = pretty(parseOrText(json));
   return ask("confirm");
 }

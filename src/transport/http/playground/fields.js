@@ -244,14 +244,16 @@ function labelled(name, schema, required) {
   const field = withError(control(schema, required));
   const { id } = field.input;
   field.input.setAttribute("aria-labelledby", `${id}-label`);
-  if (required && !field.children) field.input.ariaRequired = "true";
+  // A checkbox always has a value, and "required" would read as "must be ticked".
+  const needsValue = required && schema.type !== "boolean";
+  if (needsValue && !field.children) field.input.ariaRequired = "true";
   field.node.prepend(
     element(
       "div",
       { className: "label" },
       element("label", { htmlFor: id, id: `${id}-label` }, name),
       element("span", { className: "type" }, kindOf(schema)),
-      required ? element("span", { className: "required" }, "required") : "",
+      needsValue ? element("span", { className: "required" }, "required") : "",
     ),
   );
   if (schema.description) field.node.append(element("p", { className: "help", id: `${id}-help` }, schema.description));
