@@ -19,10 +19,13 @@ pub(super) struct Metrics {
     upstream_seconds: Family<[(&'static str, String); 1], Histogram>,
 }
 
+fn finite_bounds() -> impl Iterator<Item = f64> {
+    LATENCY_BOUNDS.into_iter().filter(|bound| *bound < f64::MAX)
+}
+
 impl Default for Metrics {
     fn default() -> Self {
-        let histogram =
-            || Histogram::new(LATENCY_BOUNDS.into_iter().filter(|bound| *bound < f64::MAX));
+        let histogram = || Histogram::new(finite_bounds());
         Self {
             upstream_calls: Family::default(),
             upstream_seconds: Family::new_with_constructor(histogram),
@@ -120,7 +123,8 @@ impl prometheus_client::collector::Collector for Calls {
         )?;
         for (name, stats) in self.called() {
             let (counts, seconds) = stats.latencies();
-            let buckets: Vec<_> = LATENCY_BOUNDS.into_iter().zip(counts).collect();
+            // Prometheus computes no quantile unless the last bucket is `+Inf`.
+            let buckets: Vec<_> = finite_bounds().chain([f64::INFINITY]).zip(counts).collect();
             (times.encode_family(&[name])?).encode_histogram::<NoLabelSet>(
                 seconds,
                 counts.iter().sum(),

@@ -1,0 +1,202 @@
+//! The team example, an OAuth issuer whose keys a test controls, and raw connections.
+
+use std::collections::HashMap;
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::{TcpListener, TcpStream};
+use std::process::Command;
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+use aws_lc_rs::signature::{ECDSA_P256_SHA256_FIXED_SIGNING, EcdsaKeyPair};
+use jsonwebtoken::{Algorithm, EncodingKey, Header, get_current_timestamp, jwk::Jwk};
+use reqwest::RequestBuilder;
+use serde_json::{Value, json};
+
+use crate::support::{PATIENCE, Server, example};
+
+/// Only a name: nothing is sent to it.
+pub const PUBLIC_URL: &str = "https://mcp.example/mcp";
+pub const ALL_SCOPES: &str = "drills expenses:approve expenses:read";
+
+pub fn team(settings: &[(&str, &str)]) -> Server {
+    Server::start(example("team").envs(settings.iter().copied()))
+}
+
+pub struct Key {
+    pub id: Option<String>,
+    private: EncodingKey,
+}
+
+impl Key {
+    pub fn new(id: &str) -> Self {
+        let pair = EcdsaKeyPair::generate(&ECDSA_P256_SHA256_FIXED_SIGNING).unwrap();
+        Self {
+            id: Some(id.to_owned()),
+            private: EncodingKey::from_ec_der(pair.to_pkcs8v1().unwrap().as_ref()),
+        }
+    }
+
+    pub fn jwk(&self) -> Value {
+        let mut jwk = Jwk::from_encoding_key(&self.private, Algorithm::ES256).unwrap();
+        jwk.common.key_id.clone_from(&self.id);
+        json!(jwk)
+    }
+
+    pub fn sign(&self, claims: &Value) -> String {
+        let mut header = Header::new(Algorithm::ES256);
+        header.kid.clone_from(&self.id);
+        jsonwebtoken::encode(&header, claims, &self.private).unwrap()
+    }
+}
+
+#[derive(Default)]
+struct Site {
+    pages: HashMap<String, Value>,
+    requested: Vec<String>,
+}
+
+/// Its name has a path, and its metadata is in the last place that a server looks.
+pub struct Issuer {
+    pub name: String,
+    pub key: Key,
+    site: Arc<Mutex<Site>>,
+}
+
+impl Issuer {
+    pub fn start() -> Self {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let issuer = Self {
+            name: format!("http://{}/acme", listener.local_addr().unwrap()),
+            key: Key::new("first"),
+            site: Arc::default(),
+        };
+        issuer.call_itself(&issuer.name);
+        issuer.publish(&[issuer.key.jwk()]);
+        let site = issuer.site.clone();
+        std::thread::spawn(move || {
+            for stream in listener.incoming().flatten() {
+                let _ = serve_page(&stream, &site);
+            }
+        });
+        issuer
+    }
+
+    pub fn call_itself(&self, name: &str) {
+        let metadata = json!({ "issuer": name, "jwks_uri": format!("{}/keys", self.name) });
+        self.put("/acme/.well-known/openid-configuration", metadata);
+    }
+
+    pub fn publish(&self, keys: &[Value]) {
+        self.put("/acme/keys", json!({ "keys": keys }));
+    }
+
+    fn put(&self, path: &str, page: Value) {
+        self.site.lock().unwrap().pages.insert(path.into(), page);
+    }
+
+    pub fn key_fetches(&self) -> u64 {
+        let site = self.site.lock().unwrap();
+        site.requested
+            .iter()
+            .filter(|it| *it == "/acme/keys")
+            .count() as u64
+    }
+
+    pub fn protect<'a>(&self, command: &'a mut Command) -> &'a mut Command {
+        command.envs([
+            ("MCP_OAUTH_ISSUER", &*self.name),
+            ("MCP_PUBLIC_URL", PUBLIC_URL),
+        ])
+    }
+
+    pub fn team(&self, settings: &[(&str, &str)]) -> Server {
+        Server::start(
+            self.protect(&mut example("team"))
+                .envs(settings.iter().copied()),
+        )
+    }
+
+    /// Good claims with `changes` made to them; null takes a claim out.
+    pub fn claims(&self, changes: Value) -> Value {
+        let expires = get_current_timestamp() + 600;
+        let mut claims = json!({ "iss": self.name, "aud": PUBLIC_URL, "sub": "ada", "exp": expires, "scope": ALL_SCOPES });
+        let members = claims.as_object_mut().unwrap();
+        members.extend(changes.as_object().unwrap().clone());
+        members.retain(|_, value| !value.is_null());
+        claims
+    }
+
+    pub fn token(&self, changes: Value) -> String {
+        self.key.sign(&self.claims(changes))
+    }
+}
+
+fn serve_page(mut stream: &TcpStream, site: &Mutex<Site>) -> Option<()> {
+    let lines = BufReader::new(stream).lines().map_while(Result::ok);
+    let head: Vec<_> = lines.take_while(|line| !line.is_empty()).collect();
+    let path = head.first()?.split(' ').nth(1)?;
+    let mut site = site.lock().unwrap();
+    site.requested.push(path.to_owned());
+    let (status, body) =
+        (site.pages.get(path)).map_or((404, String::new()), |it| (200, it.to_string()));
+    write!(
+        stream,
+        "HTTP/1.1 {status} \r\nConnection: close\r\n\r\n{body}"
+    )
+    .ok()
+}
+
+/// The status and one header, which is empty if it is absent.
+pub async fn status_and(header: &str, request: RequestBuilder) -> (u16, String) {
+    let response = request.send().await.unwrap();
+    let value = response
+        .headers()
+        .get(header)
+        .map(|it| it.to_str().unwrap());
+    (
+        response.status().as_u16(),
+        value.unwrap_or_default().to_owned(),
+    )
+}
+
+pub async fn text_of(request: RequestBuilder) -> String {
+    request.send().await.unwrap().text().await.unwrap()
+}
+
+/// Repeats a request until its status is `expected`.
+pub async fn wait_for_status(expected: u16, request: RequestBuilder) {
+    let check = async || request.try_clone().unwrap().send().await.unwrap().status() == expected;
+    eventually(&format!("status {expected}"), check).await;
+}
+
+/// Waits for a line of `/metrics`, given without its prefix.
+pub async fn wait_for_metric(server: &Server, sample: &str) {
+    let line = format!("\ntoolrack_{sample}\n");
+    eventually(sample, async || {
+        text_of(server.get("/metrics")).await.contains(&line)
+    })
+    .await;
+}
+
+async fn eventually(what: &str, check: impl AsyncFn() -> bool) {
+    let started = Instant::now();
+    while !check().await {
+        assert!(started.elapsed() < PATIENCE, "gave up waiting for {what}");
+        tokio::time::sleep(Duration::from_millis(20)).await;
+    }
+}
+
+/// A connection on which `bytes` have been sent.
+pub fn raw(server: &Server, bytes: &str) -> TcpStream {
+    let mut stream = TcpStream::connect(server.address()).unwrap();
+    stream.set_read_timeout(Some(PATIENCE)).unwrap();
+    stream.write_all(bytes.as_bytes()).unwrap();
+    stream
+}
+
+/// All that comes until the server closes the connection.
+pub fn rest_of(mut stream: TcpStream) -> String {
+    let mut text = String::new();
+    stream.read_to_string(&mut text).unwrap();
+    text
+}
