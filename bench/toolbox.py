@@ -133,9 +133,9 @@ def against_ripgrep(
 ) -> tuple[float, float]:
     ours = caller(connection, "search_files", {"pattern": pattern, "path": "tree"})
     command = ["rg", "--no-config", "--no-require-git", "--hidden", "-n", "-e", pattern, "tree"]
-    theirs = partial(subprocess.check_output, command, cwd=root)
+    theirs = partial(subprocess.check_output, command, cwd=root, text=True)
     found = {f"{m['path']}:{m['line']}:{m['text']}" for m in json.loads(ours())["matches"]}
-    if found != set(theirs().decode().splitlines()):
+    if found != set(theirs().splitlines()):
         sys.exit(f"search_files and ripgrep disagree on {pattern}")
     times = [(milliseconds(ours), milliseconds(theirs)) for _ in range(rounds)]
     return median(pair[0] for pair in times), median(pair[1] for pair in times)

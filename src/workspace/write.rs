@@ -59,6 +59,10 @@ impl Workspace {
                 if old.permissions().readonly() {
                     return Err(Fault::ReadOnly);
                 }
+                // A key that cannot be read must not be destroyed either.
+                if let Err(Fault::Denied) = self.read_resolved(root, resolved) {
+                    return Err(Fault::Denied);
+                }
             }
             replace(&dir, name.as_ref(), old.as_ref(), text, stop)?;
             Ok(Written {
@@ -111,7 +115,11 @@ fn replace(
 ) -> io::Result<()> {
     let unique = getrandom::u64().map_err(|error| io::Error::other(error.to_string()))?;
     let draft = format!(".toolrack-{unique:016x}.tmp");
-    let mut file = dir.open_with(&draft, OpenOptions::new().write(true).create_new(true))?;
+    let mut options = OpenOptions::new();
+    // The old file may be private, and whoever opens the draft keeps it open whatever its mode.
+    #[cfg(unix)]
+    cap_std::fs::OpenOptionsExt::mode(&mut options, old.map_or(0o666, |_| 0o600));
+    let mut file = dir.open_with(&draft, options.write(true).create_new(true))?;
     let outcome = old
         .map_or(Ok(()), |old| inherit(&file, old))
         .and_then(|()| file.write_all(text.as_bytes()))
@@ -125,7 +133,6 @@ fn replace(
     outcome
 }
 
-/// Done before the text is written, so that a private file is never readable by others.
 fn inherit(file: &File, old: &Metadata) -> io::Result<()> {
     #[cfg(unix)]
     {

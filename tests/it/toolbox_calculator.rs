@@ -120,6 +120,7 @@ fn what_has_no_trustworthy_value_is_refused_with_its_cause() {
         100000000000! => too large
         comb(1e30, 1e29) => too large
         2.5! => whole numbers
+        round(1, 9999) => at most 500
         (-1)! => from 0 up
         (1e20 + pi) - 1e20 => cannot be trusted
         sin(1e30) => cannot be trusted
@@ -154,6 +155,10 @@ fn huge_expressions_end_in_an_error_not_a_crash() {
     }
     assert_refused(&"1+".repeat(20_000), "25000 characters");
     assert_refused(&("0*9e9999+".repeat(2_000) + "1"), "too many huge numbers");
+    assert_refused(
+        &format!("lcm(1e9999{})", ",7".repeat(9_000)),
+        "too many huge numbers",
+    );
     assert_eq!(result(&("1+".repeat(12_000) + "1")).0, "12001");
     assert_eq!(
         result(&format!("{}1{}", "(".repeat(100), ")".repeat(100))).0,

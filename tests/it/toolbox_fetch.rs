@@ -102,6 +102,16 @@ async fn html_comes_back_as_markdown_with_its_title_final_url_and_status() {
 }
 
 #[tokio::test]
+async fn the_main_content_comes_before_the_menus() {
+    let page = "<div><nav><a href=#top>menu</a></nav><main><div>story</div></main>footer</div>";
+    let site = Site::of_pages(vec![(HTML, page.into())]);
+    assert_eq!(
+        body(&site.toolbox(&[]), site.at(0)).await,
+        "story\n\n* * *\n\nmenu\n\nfooter"
+    );
+}
+
+#[tokio::test]
 async fn a_charset_is_taken_from_a_bom_the_header_or_the_page() {
     let latin1 = |start: &str| [start.as_bytes(), b"caf\xe9"].concat();
     let pages = vec![

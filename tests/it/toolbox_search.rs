@@ -82,8 +82,8 @@ async fn a_glob_chooses_files_by_name_or_by_path() {
 }
 
 #[tokio::test]
-async fn credentials_never_show_in_results() {
-    let toolbox = Toolbox::start(&[]);
+async fn credentials_never_show_in_results_and_keys_are_known_by_their_text() {
+    let toolbox = Toolbox::start(&[("MCP_ALLOW_WRITE", "true")]);
     let header = ["-----BEGIN RSA", "PRIVATE KEY-----"].join(" ");
     toolbox.put("deploy", format!("{header}\n{}\nneedle", "A".repeat(64)));
     toolbox.put(
@@ -103,6 +103,13 @@ async fn credentials_never_show_in_results() {
         (places(&found), &found["note"]),
         (vec!["guide.md:1".into()], &Value::Null)
     );
+    toolbox
+        .refuses(
+            "write_text_file",
+            json!({ "path": "deploy", "content": "" }),
+            "out of reach",
+        )
+        .await;
     for path in [".git", ".env", "deploy"] {
         toolbox
             .refuses(

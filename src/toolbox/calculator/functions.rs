@@ -8,11 +8,14 @@ use num_rational::BigRational;
 use num_traits::{Signed, Zero};
 
 use super::interval::{Interval, imprecise};
+use super::number::Budget;
 use super::number::Number::{self, Between};
 use super::power::{arrangements, ln, log, raise, root};
 use super::refuse;
 use crate::Result;
 use crate::page::excerpt;
+
+const MAX_DECIMALS: u32 = 500;
 
 enum Function {
     One(fn(&Number) -> Result<Number>),
@@ -64,10 +67,7 @@ const FUNCTIONS: &[(&str, Function)] = &[
     ("tanh", Monotonic(f64::tanh, (0, 0))),
     ("radians", One(|x| x.multiply(&degree()?))),
     ("degrees", One(|x| x.divide(&degree()?))),
-    (
-        "factorial",
-        One(|n| arrangements(whole(n)?, whole(n)?, false)),
-    ),
+    ("factorial", One(factorial)),
     ("comb", Two(|n, k| arrangements(whole(n)?, whole(k)?, true))),
     (
         "perm",
@@ -88,7 +88,7 @@ pub(super) fn constant(name: &str) -> Result<Number> {
     Interval::around(&[value]).map(Between)
 }
 
-pub(super) fn call(name: &str, arguments: &[Number]) -> Result<Number> {
+pub(super) fn call(name: &str, arguments: &[Number], budget: &mut Budget) -> Result<Number> {
     let Some(function) = find(name) else {
         return unknown(name);
     };
@@ -97,9 +97,9 @@ pub(super) fn call(name: &str, arguments: &[Number]) -> Result<Number> {
         (Monotonic(function, exact), [x]) => monotonic(name, *function, *exact, x),
         (Two(function) | OneOrTwo(function, _), [a, b]) => function(a, b),
         (OneOrTwo(function, default), [x]) => function(x, &Number::whole(*default)),
-        (Many(function), [first, rest @ ..]) => {
-            rest.iter().try_fold(first.clone(), |a, b| function(&a, b))
-        }
+        (Many(function), [first, rest @ ..]) => rest
+            .iter()
+            .try_fold(first.clone(), |a, b| budget.admit(function(&a, b)?)),
         (Two(_), _) => refuse(format!("{name} takes two arguments.")),
         (OneOrTwo(..), _) => refuse(format!("{name} takes one or two arguments.")),
         _ => refuse(format!(
@@ -165,6 +165,10 @@ fn atan2(y: &Number, x: &Number) -> Result<Number> {
     }
 }
 
+pub(super) fn factorial(n: &Number) -> Result<Number> {
+    arrangements(whole(n)?, whole(n)?, false)
+}
+
 fn degree() -> Result<Number> {
     constant("pi")?.divide(&Number::whole(180))
 }
@@ -180,7 +184,9 @@ fn sign(x: &Number) -> Result<Number> {
 
 /// Halves go away from zero.
 fn round(x: &Number, decimals: &Number) -> Result<Number> {
-    whole(decimals)?;
+    if whole(decimals)?.abs() > MAX_DECIMALS.into() {
+        return refuse(format!("round takes at most {MAX_DECIMALS} decimals."));
+    }
     let scale = raise(&Number::whole(10), decimals)?;
     x.multiply(&scale)?.step(BigRational::round)?.divide(&scale)
 }

@@ -24,6 +24,29 @@ pub(super) enum Number {
 
 use Number::{Between, Exact};
 
+/// Bounds the time that one expression can take.
+#[derive(Default)]
+pub(super) struct Budget {
+    spent: u64,
+}
+
+impl Budget {
+    /// Room for a few dozen numbers of the largest size.
+    const LIMIT: u64 = 8_000_000;
+
+    /// Charges for a value before anything is done with it. An operation takes at most the square
+    /// of its operands' length.
+    pub(super) fn admit(&mut self, value: Number) -> Result<Number> {
+        if let Exact(value) = &value {
+            self.spent += (bits(value) / 64).pow(2);
+        }
+        if self.spent > Self::LIMIT {
+            return refuse("The expression has too many huge numbers. Split it into steps.");
+        }
+        Ok(value)
+    }
+}
+
 pub(super) fn too_large<T>() -> Result<T> {
     refuse(format!(
         "A number is too large: the limit is {MAX_DIGITS} digits."
@@ -78,14 +101,6 @@ impl Number {
             return Ok(Exact(value));
         }
         Exact(value).interval().map(Between)
-    }
-
-    /// Proportional to the time that an operation on this value can take.
-    pub(super) fn cost(&self) -> u64 {
-        match self {
-            Exact(value) => (bits(value) / 64).pow(2),
-            Between(_) => 0,
-        }
     }
 
     pub(super) fn interval(&self) -> Result<Interval> {

@@ -1,14 +1,12 @@
 //! A recursive-descent parser that evaluates as it goes.
 
-use super::number::Number;
+use super::number::{Budget, Number};
 use super::tokens::{self, COMMA_HINT, PERCENT_HINT, Placed, Token};
 use super::{functions, power, refuse};
 use crate::Result;
 
 const MAX_CHARS: usize = 25_000;
 const MAX_DEPTH: usize = 100;
-/// In units of [`Number::cost`]: room for a few dozen numbers of the largest size.
-const MAX_WORK: u64 = 8_000_000;
 
 pub(super) fn evaluate(expression: &str) -> Result<Number> {
     if expression.chars().nth(MAX_CHARS).is_some() {
@@ -21,7 +19,7 @@ pub(super) fn evaluate(expression: &str) -> Result<Number> {
         tokens: tokens::split(expression)?,
         next: 0,
         depth: 0,
-        work: 0,
+        budget: Budget::default(),
     };
     let value = parser.sum()?;
     match parser.peek() {
@@ -35,7 +33,7 @@ struct Parser<'a> {
     tokens: Vec<Placed<'a>>,
     next: usize,
     depth: usize,
-    work: u64,
+    budget: Budget,
 }
 
 impl<'a> Parser<'a> {
@@ -44,7 +42,7 @@ impl<'a> Parser<'a> {
         while let Some(symbol) = self.take("+-") {
             let right = self.product()?;
             let right = if symbol == '-' { right.negate() } else { right };
-            value = self.admit(value.add(&right)?)?;
+            value = self.budget.admit(value.add(&right)?)?;
         }
         Ok(value)
     }
@@ -53,7 +51,7 @@ impl<'a> Parser<'a> {
         let mut value = self.signed()?;
         while let Some(symbol) = self.take("*/%") {
             let right = self.signed()?;
-            value = self.admit(match symbol {
+            value = self.budget.admit(match symbol {
                 '*' => value.multiply(&right)?,
                 '/' => value.divide(&right)?,
                 _ => value.remainder(&right)?,
@@ -72,23 +70,23 @@ impl<'a> Parser<'a> {
         }
         let value = match self.take("+-√") {
             Some('-') => self.signed()?.negate(),
-            Some('√') => functions::call("sqrt", &[self.signed()?])?,
+            Some('√') => power::root(&self.signed()?, &Number::whole(2))?,
             Some(_) => self.signed()?,
             None => self.power()?,
         };
         self.depth -= 1;
-        self.admit(value)
+        self.budget.admit(value)
     }
 
     fn power(&mut self) -> Result<Number> {
         let mut base = self.atom()?;
         if self.take("!").is_some() {
-            base = functions::call("factorial", &[self.admit(base)?])?;
+            base = functions::factorial(&base)?;
         }
         if self.take("^").is_none() {
             return Ok(base);
         }
-        power::raise(&self.admit(base)?, &self.signed()?)
+        power::raise(&self.budget.admit(base)?, &self.signed()?)
     }
 
     fn atom(&mut self) -> Result<Number> {
@@ -108,7 +106,7 @@ impl<'a> Parser<'a> {
                     arguments.push(self.sum()?);
                 }
                 self.close()?;
-                functions::call(&name, &arguments)
+                functions::call(&name, &arguments, &mut self.budget)
             }
             Token::Symbol('(') => {
                 self.next += 1;
@@ -125,15 +123,6 @@ impl<'a> Parser<'a> {
             Some(_) => Ok(()),
             None => self.expected("a closing bracket"),
         }
-    }
-
-    /// Charges for a value before anything is done with it.
-    fn admit(&mut self, value: Number) -> Result<Number> {
-        self.work += value.cost();
-        if self.work > MAX_WORK {
-            return refuse("The expression has too many huge numbers. Split it into steps.");
-        }
-        Ok(value)
     }
 
     fn peek(&self) -> Token<'a> {

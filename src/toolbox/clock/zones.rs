@@ -144,7 +144,7 @@ fn spelt_like(name: &str) -> Vec<String> {
                 name,
             )
         })
-        .filter(|(likeness, _)| *likeness > 0.85)
+        .filter(|(likeness, _)| *likeness > 0.9)
         .collect();
     scored.sort_by(|a, b| b.0.total_cmp(&a.0));
     scored.into_iter().take(5).map(|(_, name)| name).collect()

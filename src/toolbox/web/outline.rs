@@ -1,6 +1,7 @@
 //! Writing HTML that is well nested and shallow, whatever order tags arrive in.
 
 use std::fmt::Write;
+use std::ops::Range;
 
 const MAX_DEPTH: usize = 120;
 /// Each level of quote or list lengthens every line inside it.
@@ -16,12 +17,15 @@ struct Open {
     name: &'static str,
     /// What it was written as, if at all.
     written: Option<&'static str>,
+    /// Where it starts in the output, if it holds the page's main content.
+    main_from: Option<usize>,
 }
 
 #[derive(Default)]
 pub(super) struct Outline {
-    pub(super) html: String,
+    html: String,
     open: Vec<Open>,
+    main: Option<Range<usize>>,
 }
 
 /// The name under which an element matters to Markdown.
@@ -74,7 +78,20 @@ fn is_heading(name: &str) -> bool {
 }
 
 impl Outline {
-    pub(super) fn start(&mut self, name: &'static str, attributes: &[(&str, String)]) {
+    /// The main content comes first, so that a long page does not open with pages of menus.
+    pub(super) fn finish(self) -> String {
+        let Self { html, main, .. } = self;
+        let Some(main) = main else { return html };
+        let (before, after) = (&html[..main.start], &html[main.end..]);
+        format!("{}<hr>{before}{after}", &html[main])
+    }
+
+    pub(super) fn start(
+        &mut self,
+        name: &'static str,
+        attributes: &[(&str, String)],
+        is_main: bool,
+    ) {
         if matches!(name, "br" | "hr" | "img") {
             return self.write_start(name, attributes);
         }
@@ -99,10 +116,15 @@ impl Outline {
             _ if (is_inline(name) || name == "pre") && self.count(&[name]) > 0 => None,
             _ => Some(name),
         };
+        let main_from = is_main.then_some(self.html.len());
         if let Some(written) = written {
             self.write_start(written, attributes);
         }
-        self.open.push(Open { name, written });
+        self.open.push(Open {
+            name,
+            written,
+            main_from,
+        });
     }
 
     pub(super) fn end(&mut self, name: &str) {
@@ -128,13 +150,13 @@ impl Outline {
             .iter()
             .rposition(|open| is_it(open) || walls.contains(&open.name));
         if let Some(index) = found.filter(|&index| is_it(&self.open[index])) {
-            for written in self
-                .open
-                .drain(index..)
-                .rev()
-                .filter_map(|open| open.written)
-            {
-                let _ = write!(self.html, "</{written}>");
+            for open in self.open.drain(index..).rev() {
+                if let Some(written) = open.written {
+                    let _ = write!(self.html, "</{written}>");
+                }
+                if let Some(start) = open.main_from {
+                    self.main.get_or_insert(start..self.html.len());
+                }
             }
         }
     }

@@ -54,7 +54,7 @@ pub(super) fn simplify(html: &str, url: &Url, stop: &Stop) -> Result<Simple> {
     let Reader { title, outline, .. } = tokenizer.sink.0.into_inner();
     Ok(Simple {
         title,
-        html: outline.html,
+        html: outline.finish(),
     })
 }
 
@@ -129,7 +129,8 @@ impl Reader {
             other => {
                 if let Some(name) = simple_name(other) {
                     let attributes = self.attributes(name, tag);
-                    self.outline.start(name, &attributes);
+                    let is_main = other == "main" || attribute(tag, "role") == Some("main");
+                    self.outline.start(name, &attributes, is_main);
                 }
             }
         }
@@ -168,14 +169,16 @@ impl Reader {
         kept.collect()
     }
 
-    /// A link that a model can fetch as it stands; `None` for scripts and inline data.
+    /// A link that a model can fetch as it stands; `None` for scripts, inline data and places in
+    /// the page itself.
     fn absolute(&mut self, link: &str) -> Option<String> {
         let Some(left) = self.link_budget.checked_sub(self.base.as_str().len()) else {
             return Some(link.to_owned());
         };
         self.link_budget = left;
         let url = self.base.join(link).ok()?;
-        (!matches!(url.scheme(), "javascript" | "data")).then(|| url.into())
+        let is_useless = link.starts_with('#') || matches!(url.scheme(), "javascript" | "data");
+        (!is_useless).then(|| url.into())
     }
 }
 
