@@ -12,6 +12,10 @@ mod expenses;
 
 use toolrack::prelude::*;
 
+// As in the `toolrack` binary.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// Says who the server takes the caller for.
 #[derive(Deserialize, JsonSchema, Validate)]
 struct Input {}

@@ -118,6 +118,19 @@ async fn a_batch_past_the_limit_is_refused_whole() {
     assert_has(refusal.to_string(), &["MCP_MAX_BATCH"]);
 }
 
+#[tokio::test]
+async fn a_body_of_too_many_values_is_refused_but_text_that_looks_like_one_is_not() {
+    let server = team(&[]);
+    let numbers = |count| server.invoke("whoami", json!({ "a": "\\", "b": vec![0; count] }));
+    assert_eq!(numbers(131_070).await.0, 200);
+    let (status, refusal) = numbers(131_071).await;
+    assert_eq!(status, 413);
+    assert_has(refusal.to_string(), &["131072 JSON values"]);
+
+    let text = format!("\"{}", "[0],".repeat(100_000));
+    assert_eq!(server.invoke("whoami", json!({ "a": text })).await.0, 200);
+}
+
 #[test]
 fn a_request_that_stalls_or_is_too_large_is_refused_and_its_connection_closed() {
     let server = team(&[

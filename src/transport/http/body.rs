@@ -17,6 +17,10 @@ use crate::server::{failure_json, unless};
 
 /// A body up to this size is served however much memory the larger ones hold.
 const SMALL_BODY_BYTES: usize = 64 << 10;
+/// Parsed, a JSON value of two bytes can take hundreds. So a body may hold one value for this many
+/// bytes of the size limit.
+const BYTES_FOR_EACH_VALUE: usize = 64;
+const VALUES_ALWAYS_ALLOWED: usize = 1 << 17;
 
 impl Site {
     pub(super) async fn read_body(
@@ -38,13 +42,22 @@ impl Site {
         let body = unless(self.collect(payload, length), || {
             tokio::time::sleep(self.request_timeout)
         });
-        body.await.unwrap_or_else(|| {
+        let body = body.await.unwrap_or_else(|| {
             Err(failure(
                 408,
                 "request_timeout",
                 "The body did not arrive in time (MCP_REQUEST_TIMEOUT_MS).",
             ))
-        })
+        })?;
+        let limit = self.server.core().settings.max_request_bytes.get();
+        let limit = VALUES_ALWAYS_ALLOWED.max(limit / BYTES_FOR_EACH_VALUE);
+        if body.len() > limit && count_values(&body) > limit {
+            let message = format!(
+                "A body may hold {limit} JSON values, and more with a higher MCP_MAX_REQUEST_BYTES."
+            );
+            return Err(failure(413, "too_large", &message));
+        }
+        Ok(body)
     }
 
     async fn collect(
@@ -92,6 +105,30 @@ impl Site {
             None => body.into(),
         })
     }
+}
+
+/// The values inside the outermost one, and one more for each empty array or object.
+fn count_values(json: &[u8]) -> usize {
+    let (mut count, mut rest) = (0, json);
+    while let Some((byte, after)) = rest.split_first() {
+        count += usize::from(matches!(byte, b',' | b'[' | b'{'));
+        rest = if *byte == b'"' {
+            after_string(after)
+        } else {
+            after
+        };
+    }
+    count
+}
+
+fn after_string(mut rest: &[u8]) -> &[u8] {
+    while let Some(at) = memchr::memchr2(b'"', b'\\', rest) {
+        if rest[at] == b'"' {
+            return &rest[at + 1..];
+        }
+        rest = rest.get(at + 2..).unwrap_or_default();
+    }
+    &[]
 }
 
 /// Has actix close the connection if the request's chunked body has not ended when the response

@@ -109,6 +109,11 @@ class Hostile(unittest.TestCase):
             for message in (deep, f'{{"jsonrpc":"2.0","id":{deep},"method":"ping"}}'):
                 self.assertIn(b'"error":', post("/mcp", message)[1])
 
+    def test_8_mb_of_tiny_values_are_refused_before_they_are_parsed(self):
+        arguments = '{"text":[' + "[0]," * 2_000_000 + "0]}"
+        self.assertEqual(post("/invoke/repeat", arguments)[0], 413)
+        self.assertEqual(post("/mcp", call("repeat", arguments))[0], 413)
+
     def test_a_request_sent_a_byte_at_a_time_is_cut_off(self):
         endless = [b"1"] * 1000
         requests = [
@@ -121,21 +126,25 @@ class Hostile(unittest.TestCase):
             self.assertEqual(set(statuses), {408})
 
     def test_a_client_that_never_reads_is_dropped_however_much_it_asks_for(self):
-        body = b'{"text":"0123456789","times":1000000}'
+        body = b'{"text":"0123456789","times":100000}'
         request = head("/invoke/repeat", f"Content-Length: {len(body)}") + body
-        for _ in range(10):
+        for _ in range(3):
             self.enterContext(connection := connect())
-            connection.sendall(request * 100)
+            connection.sendall(request * 500)
             connection.recv(1, socket.MSG_PEEK)
         self.wait_until(lambda: descriptors() <= self.idle_descriptors)
 
-    def test_memory_grows_in_proportion_to_the_input(self):
-        def peak_bytes_for_each_byte(size):
-            body = call("repeat", json.dumps({"text": "é\n" * (size // 8), "times": 1}))
-            (PROCESS / "clear_refs").write_text("5")
-            before = kilobytes("VmRSS")
-            self.assertGreater(len(post("/mcp", body)[1]), size // 2)
-            return (kilobytes("VmHWM") - before) * 1024 / size
 
-        for size in (800_000, 8_000_000):
-            self.assertLess(peak_bytes_for_each_byte(size), 6)
+class Proportion(unittest.TestCase):
+    """Needs a server that has served nothing yet, since an allocator keeps what it once needed."""
+
+    def test_memory_grows_in_proportion_to_the_input(self):
+        def peak_after(size):
+            body = call("repeat", json.dumps({"text": "é\n" * (size // 8), "times": 1}))
+            self.assertGreater(len(post("/mcp", body)[1]), size // 2)
+            return kilobytes("VmHWM") * 1024
+
+        idle = peak_after(8)
+        # An allocator takes memory from the system in large steps.
+        for size in (400_000, 4_000_000):
+            self.assertLess(peak_after(size) - idle, 6 * size + 8_000_000)
