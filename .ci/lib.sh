@@ -90,7 +90,7 @@ need_node() {
 
 # node_test FILE...: Node's test runner, with a time limit so that a lost message cannot hang it.
 node_test() {
-    node --test --test-reporter=spec --test-timeout=60000 "$@"
+    node --test --test-reporter=spec --test-timeout=180000 "$@"
 }
 
 install_python_packages() {

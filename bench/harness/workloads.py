@@ -188,7 +188,8 @@ def wrapped_calls() -> Workload:
         return rpc(MODERN, "tools/call", params, relays_order)
 
     def relays_order(result: Json) -> bool:
-        return bool(json.loads(result["content"][0]["text"]) == ORDER)
+        # toolrack puts the status beside the body.
+        return json.loads(result["content"][0]["text"]) in (ORDER, {"status": 200, "body": ORDER})
 
     return Workload([call(number) for number in range(VARIANTS)], "SKU-7")
 
