@@ -17,7 +17,7 @@ from typing import Any
 
 ROOT = Path(__file__).resolve().parent.parent
 DOCUMENTS = ("stripe-2022.json", "netbox.yaml")
-QUERIES = ("create a customer", "list devices in a site", "delete an address", "update invoice")
+QUERIES = ("create an account", "list accounts", "delete an address", "update a token")
 # No operation is called, and nothing can listen on port 0.
 BASE_URL = "http://127.0.0.1:0"
 

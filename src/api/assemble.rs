@@ -277,16 +277,31 @@ impl<'a> Clients<'a> {
                 .or_else(|| Some(described?.placement(secret)))
                 .unwrap_or(Placement::Bearer)
         };
-        let key = (
-            base_url,
-            self.credentials.iter().map(place).collect::<Vec<_>>(),
-        );
+        let mut placements: Vec<_> = self.credentials.iter().map(place).collect();
+        if let (
+            [
+                Credential {
+                    placement: None, ..
+                },
+            ],
+            Some(described),
+        ) = (&*self.credentials, described)
+        {
+            let first = placements[0].clone();
+            placements.extend(
+                described
+                    .key_parameters()
+                    .into_iter()
+                    .filter(|other| *other != first),
+            );
+        }
+        let key = (base_url, placements);
         if let Some(upstream) = self.made.get(&key) {
             return Ok(Arc::clone(upstream));
         }
         let mut upstream =
             Upstream::new(self.name, &key.0).map_err(|error| Problem::at("base_url", error))?;
-        for (credential, placement) in self.credentials.iter().zip(&key.1) {
+        for (credential, placement) in self.credentials.iter().cycle().zip(&key.1) {
             upstream = upstream.auth(
                 Auth::new(placement.clone(), &credential.secret)
                     .map_err(|error| Problem::at("auth", error))?,

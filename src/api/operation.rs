@@ -39,7 +39,7 @@ pub(super) struct Operation {
     pub heading: Heading,
     pub policy: Policy,
     pub upstream: Arc<Upstream>,
-    /// Planned on first use: most operations of a large API are never called or described.
+    /// Kept from the first call on: most operations of a large API are never called.
     plan: OnceLock<Plan>,
     planner: Planner,
 }
@@ -75,7 +75,7 @@ impl Operation {
     }
 
     pub fn schema(&self) -> Value {
-        self.plan().schema()
+        (self.planner)(self).into_schema()
     }
 
     /// The schema as clients get it.

@@ -87,20 +87,16 @@ impl Plan {
         }
     }
 
-    pub fn schema(&self) -> Value {
-        let properties: Map<_, _> = self
-            .inputs
-            .iter()
-            .map(|input| (input.name.clone(), input.schema.clone()))
-            .collect();
-        let required: Vec<_> = self
-            .inputs
-            .iter()
-            .filter(|input| input.required)
-            .map(|input| &input.name)
-            .collect();
+    pub fn into_schema(self) -> Value {
+        let required = self.inputs.iter().filter(|input| input.required);
+        let required: Vec<_> = required.map(|input| input.name.clone()).collect();
         let mut schema =
-            json!({ "type": "object", "properties": properties, "additionalProperties": false });
+            json!({ "type": "object", "properties": {}, "additionalProperties": false });
+        schema["properties"] = self
+            .inputs
+            .into_iter()
+            .map(|input| (input.name, input.schema))
+            .collect();
         if !required.is_empty() {
             schema["required"] = json!(required);
         }

@@ -62,7 +62,7 @@ impl Api {
 
 impl Display for Api {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        writeln!(f, "{}", self.title().escape_debug())?;
+        writeln!(f, "{}", self.title())?;
         let width = self
             .operations()
             .map(|operation| operation.heading.name.len())
@@ -90,6 +90,16 @@ impl Display for Api {
             .flat_map(|document| document.broken_references())
         {
             writeln!(f, "  Warning: {problem}")?;
+        }
+        for name in self
+            .document
+            .iter()
+            .flat_map(|document| document.webhooks())
+        {
+            writeln!(
+                f,
+                "  Note: the webhook {name:?} is no tool, since the API is the one to send it"
+            )?;
         }
         for summary in self
             .operations()

@@ -43,7 +43,11 @@ pub(super) fn plain(text: &str, chars: usize) -> String {
             None => bare.extend(["<", piece]),
         }
     }
-    let line = bare.split_whitespace().collect::<Vec<_>>().join(" ");
+    let words = bare.split(|character: char| character.is_whitespace() || character.is_control());
+    let line = words
+        .filter(|word| !word.is_empty())
+        .collect::<Vec<_>>()
+        .join(" ");
     if prefix(&line, chars).len() == line.len() {
         return line;
     }

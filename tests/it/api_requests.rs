@@ -167,6 +167,22 @@ async fn the_configured_credential_is_no_argument_and_cannot_be_overridden() {
 }
 
 #[tokio::test]
+async fn a_key_parameter_of_another_scheme_is_filled_in_too() {
+    let parameters = json!([{ "name": "API_KEY", "in": "header" }]);
+    let mut description = one(
+        "GET /x",
+        json!({ "parameters": parameters, "security": [{ "oauth": [] }] }),
+    );
+    description["components"]["securitySchemes"] = json!({
+        "oauth": { "type": "oauth2" },
+        "key": { "type": "apiKey", "in": "header", "name": "api_key" },
+    });
+    let api = Wrapped::new(&description);
+    assert!(api.arguments("op").await.is_empty());
+    assert_eq!(api.sent("op", json!({})).await.header("api_key"), Some(KEY));
+}
+
+#[tokio::test]
 async fn the_credential_goes_where_each_operation_says() {
     let secured =
         |scheme: &str| json!({ "get": { "operationId": scheme, "security": [{ scheme: [] }] } });

@@ -150,10 +150,10 @@ async fn fields_are_selected_through_lists_and_a_wrong_guess_is_explained() {
 
 #[tokio::test]
 async fn paging_headers_are_in_the_result_and_cookies_are_not() {
-    let head = "200 OK\nContent-Type: application/json\nLink: </x?p=2>; rel=next\nLink: </x?p=9>; rel=last\nX-Total-Count: 88\nRetry-After: 3\nSet-Cookie: s=1";
+    let head = "200 OK\nContent-Type: application/json\nLink: </x?p=2>; rel=next\nLink: </x?p=9>; rel=last\nX-Total-Count: 88\nRetry-After: 3\nSet-Cookie: s=1\nETag: \"v7\"";
     assert_eq!(
         api().shaped(http(head, "[]")).await["headers"],
-        json!({ "link": "</x?p=2>; rel=next, </x?p=9>; rel=last", "retry-after": "3", "x-total-count": "88" })
+        json!({ "etag": "\"v7\"", "link": "</x?p=2>; rel=next, </x?p=9>; rel=last", "retry-after": "3", "x-total-count": "88" })
     );
 }
 

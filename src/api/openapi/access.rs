@@ -1,5 +1,6 @@
 //! Where an operation is served, and where it wants its credential.
 
+use super::Document;
 use super::endpoint::Endpoint;
 use super::node::Node;
 use crate::api::upstream::Placement;
@@ -59,13 +60,7 @@ pub(super) fn server(endpoint: &Endpoint) -> Option<String> {
 /// the description defines, or else as a bearer token.
 pub(super) fn placement(endpoint: &Endpoint, secret: &str) -> Placement {
     let document = endpoint.document;
-    let schemes = match document.field(
-        document.field(&document.root, "components"),
-        "securitySchemes",
-    ) {
-        Node::Null => document.field(&document.root, "securityDefinitions"),
-        schemes => schemes,
-    };
+    let schemes = schemes(document);
     let place = |(name, _): (&str, &Node)| place_of(document.field(schemes, name));
     // Of equals the first is taken. A header keeps the key out of the API's access logs.
     let rank = |placement: &Placement| match placement {
@@ -84,6 +79,38 @@ pub(super) fn placement(endpoint: &Endpoint, secret: &str) -> Placement {
     demanded
         .or_else(|| schemes.entries().filter_map(place).min_by_key(rank))
         .unwrap_or(Placement::Bearer)
+}
+
+/// The parameters of `endpoint` that the description also defines as an API key.
+pub(super) fn key_parameters(endpoint: &Endpoint) -> Vec<Placement> {
+    let document = endpoint.document;
+    let schemes = schemes(document)
+        .entries()
+        .filter_map(|(_, scheme)| place_of(document.resolve(scheme).ok()?));
+    // `Authorization` is often declared whatever the scheme, and is no argument anyway.
+    let mut keys: Vec<_> = schemes
+        .filter(|key| !key.is(Location::Header, "Authorization"))
+        .collect();
+    if !keys.is_empty() {
+        let parameters = endpoint.parameters().unwrap_or_default();
+        keys.retain(|key| {
+            parameters.iter().any(|declared| {
+                Location::parse(&declared.place)
+                    .is_some_and(|location| key.is(location, &declared.name))
+            })
+        });
+    }
+    keys
+}
+
+fn schemes(document: &Document) -> &Node {
+    match document.field(
+        document.field(&document.root, "components"),
+        "securitySchemes",
+    ) {
+        Node::Null => document.field(&document.root, "securityDefinitions"),
+        schemes => schemes,
+    }
 }
 
 fn place_of(scheme: &Node) -> Option<Placement> {

@@ -173,8 +173,18 @@ impl Document {
             .filter_map(|reference| self.target(reference).err())
     }
 
+    /// Operations that the API calls, and that nobody can call on it.
+    pub fn webhooks(&self) -> impl Iterator<Item = &str> {
+        self.field(&self.root, "webhooks")
+            .entries()
+            .map(|(name, _)| name)
+    }
+
     pub fn title(&self) -> Option<&str> {
-        self.field(&self.root, "info").at("title").text()
+        self.field(&self.root, "info")
+            .at("title")
+            .text()
+            .filter(|title| !title.trim().is_empty())
     }
 
     /// Whether the validator can compile `pattern`. Descriptions borrow from many regex dialects.

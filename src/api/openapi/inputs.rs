@@ -4,8 +4,8 @@ use serde_json::{Value, json};
 
 use super::endpoint::{Declared, Endpoint};
 use super::node::Node;
-use super::request_body;
 use super::schema::{Converter, Detail};
+use super::{access, request_body};
 use crate::api::Upstream;
 use crate::api::body::Body;
 use crate::api::operation::Heading;
@@ -16,28 +16,29 @@ use crate::api::upstream::style::{Location, Parameter, Style};
 /// With the description, a schema of this size fits one page of `describe_operation`.
 const MAX_SCHEMA_BYTES: usize = 22_000;
 /// No schema with more parts than this comes in under the size.
-const FUEL: usize = 3_000;
+const FUEL: usize = 2_000;
 const LAST_FUEL: usize = 30_000;
 
-const fn detail(depth: usize, prose: usize, nested_prose: usize) -> Detail {
+const fn detail(depth: usize, prose: usize, nested_prose: usize, choices: usize) -> Detail {
     Detail {
         depth,
         prose,
         nested_prose,
+        choices,
     }
 }
 
 /// Prose goes before structure, and deep structure before any argument's own description.
 const DETAILS: [Detail; 9] = [
-    detail(10, 500, 250),
-    detail(6, 300, 80),
-    detail(6, 200, 0),
-    detail(4, 200, 0),
-    detail(3, 200, 0),
-    detail(2, 200, 0),
-    detail(1, 160, 0),
-    detail(0, 100, 0),
-    detail(0, 0, 0),
+    detail(10, 500, 250, 1000),
+    detail(6, 300, 80, 300),
+    detail(6, 200, 0, 100),
+    detail(4, 200, 0, 100),
+    detail(3, 200, 0, 100),
+    detail(2, 200, 0, 100),
+    detail(1, 160, 0, 100),
+    detail(0, 100, 0, 100),
+    detail(0, 0, 0, 30),
 ];
 
 /// Headers that the client sets; an argument for one could only break or redirect the request.
@@ -61,9 +62,12 @@ pub(super) fn plan(
     confirm: bool,
 ) -> Plan {
     let mut parameters = endpoint.parameters().unwrap_or_default();
+    let keys = access::key_parameters(endpoint);
     parameters.retain(|declared| {
-        Location::parse(&declared.place)
-            .is_none_or(|location| is_argument(declared, location, heading, upstream))
+        Location::parse(&declared.place).is_none_or(|location| {
+            is_argument(declared, location, heading, upstream)
+                && !keys.iter().any(|key| key.is(location, &declared.name))
+        })
     });
     let (mut inputs, mut body): (Vec<Input>, Option<Body>) = Default::default();
     for (attempt, detail) in DETAILS.into_iter().enumerate() {

@@ -14,6 +14,7 @@ mod node;
 mod request_body;
 mod schema;
 mod view;
+mod yaml;
 
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -69,13 +70,6 @@ pub(super) fn import(document: &Arc<Document>, prefix: &str) -> (Vec<Found>, Vec
             Err(reason) => skipped.push(Skipped { endpoint, reason }),
         }
     }
-    for (name, _) in document.field(&document.root, "webhooks").entries() {
-        let reason = "a webhook is sent by the API, not to it".to_owned();
-        skipped.push(Skipped {
-            endpoint: format!("webhook {name}"),
-            reason,
-        });
-    }
     names::assign(
         &mut found
             .iter_mut()
@@ -113,6 +107,11 @@ impl Found {
         access::placement(&self.endpoint(), secret)
     }
 
+    /// The operation's parameters that are the API key under another of the description's schemes.
+    pub fn key_parameters(&self) -> Vec<Placement> {
+        access::key_parameters(&self.endpoint())
+    }
+
     pub fn into_operation(mut self, upstream: Arc<Upstream>, policy: Policy) -> Operation {
         let heading = std::mem::take(&mut self.heading);
         Operation::new(heading, policy, upstream, move |operation| {
@@ -131,7 +130,7 @@ impl Found {
 }
 
 /// The name and published schema of every operation in `bytes`. It does no I/O, for fuzzing.
-#[allow(dead_code, reason = "only tests and fuzz targets call it")]
+#[cfg(any(fuzzing, test))]
 pub(crate) fn import_bytes(bytes: &[u8]) -> crate::Result<Vec<(String, serde_json::Value)>> {
     let document =
         Document::parse(bytes, "file:///openapi".parse()?).map_err(crate::Error::refuse)?;

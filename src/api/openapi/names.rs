@@ -10,7 +10,8 @@ use crate::api::{search, words};
 
 /// Cursor hides a tool whose name, with the server's, reaches 60 characters.
 pub(in crate::api) const MAX_NAME: usize = 48;
-const HASH_DIGITS: usize = 6;
+/// Leaves room for `_` and six digits of a hash.
+const MAX_STEM: usize = MAX_NAME - 7;
 
 /// Replaces each heading's operation id, which may be empty, with its tool name.
 pub(super) fn assign(headings: &mut [&mut Heading], prefix: &str) {
@@ -25,10 +26,13 @@ pub(super) fn assign(headings: &mut [&mut Heading], prefix: &str) {
     for heading in headings {
         let is_contested = claims[&heading.name] > 1;
         if is_contested && let Some(tag) = heading.tags.first() {
-            heading.name = legal(&format!("{}_{tag}", heading.name));
+            let tagged = legal(&format!("{}_{tag}", heading.name));
+            if tagged.len() <= MAX_STEM {
+                heading.name = tagged;
+            }
         }
         if is_contested || heading.name.len() > MAX_NAME {
-            let stem = shorten(&heading.name, MAX_NAME - HASH_DIGITS - 1);
+            let stem = shorten(&heading.name, MAX_STEM);
             heading.name = format!("{stem}_{:06x}", hash(&heading.endpoint()) & 0xff_ffff);
         }
     }

@@ -1,19 +1,19 @@
-//! A parsed description. It stays in memory so that schemas can be built on first use, and takes
-//! about a third of the room of a `serde_json::Value`.
+//! A parsed description. It stays in memory so that schemas can be built on first use, so it is
+//! kept more compactly than a `serde_json::Value`.
 
 use std::fmt;
 
 use serde::de::{Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_json::{Number, Value};
 
+use super::yaml;
+
 /// Maps up to this size are searched in order.
 const SMALL_MAP: usize = 16;
-const MAX_NODES: usize = 20_000_000;
-const MAX_DEPTH: usize = 64;
 
 type Entry = (Box<str>, Node);
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub(super) enum Node {
     Null,
     Bool(bool),
@@ -25,7 +25,7 @@ pub(super) enum Node {
     LargeMap(Box<Indexed>),
 }
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub(super) struct Indexed {
     entries: Box<[Entry]>,
     by_key: Box<[usize]>,
@@ -36,30 +36,23 @@ impl Node {
     pub fn parse(bytes: &[u8]) -> Result<Self, String> {
         let text = encoding_rs::UTF_8.decode(bytes).0;
         if !text.trim_start().starts_with('{') {
-            return Self::from_yaml(&text);
+            return yaml::parse(&text).map_err(|problem| format!("not valid YAML: {problem}"));
         }
         // YAML also reads what JSON forbids but people write, such as a trailing comma.
         serde_json::from_str(&text)
-            .or_else(|error| Self::from_yaml(&text).map_err(|_| format!("not valid JSON: {error}")))
+            .or_else(|error| yaml::parse(&text).map_err(|_| format!("not valid JSON: {error}")))
     }
 
-    fn from_yaml(text: &str) -> Result<Self, String> {
-        let options = serde_saphyr::options! {
-            strict_booleans: true,
-            leading_zero_numbers_as_strings: true,
-            duplicate_keys: serde_saphyr::DuplicateKeyPolicy::PassThrough,
-            non_finite_float_policy: serde_saphyr::NonFiniteFloatPolicy::AsString,
-            emit_comments: false,
-            with_snippet: false,
-            budget: serde_saphyr::budget! {
-                max_nodes: MAX_NODES,
-                max_events: MAX_NODES * 2,
-                max_depth: MAX_DEPTH,
-                enforce_alias_anchor_ratio: false,
-            },
-        };
-        serde_saphyr::from_str_with_options(text, options)
-            .map_err(|error| format!("not valid YAML: {error}"))
+    pub fn map(entries: Vec<Entry>) -> Self {
+        if entries.len() <= SMALL_MAP {
+            return Self::Map(entries.into());
+        }
+        let mut by_key: Box<[usize]> = (0..entries.len()).collect();
+        by_key.sort_by_key(|&index| &entries[index].0);
+        Self::LargeMap(Box::new(Indexed {
+            entries: entries.into(),
+            by_key,
+        }))
     }
 
     pub fn get(&self, key: &str) -> Option<&Self> {
@@ -198,10 +191,6 @@ impl<'de> Visitor<'de> for NodeVisitor {
         Ok(Node::Null)
     }
 
-    fn visit_none<E>(self) -> Result<Node, E> {
-        Ok(Node::Null)
-    }
-
     fn visit_bool<E>(self, flag: bool) -> Result<Node, E> {
         Ok(Node::Bool(flag))
     }
@@ -228,22 +217,7 @@ impl<'de> Visitor<'de> for NodeVisitor {
     }
 
     fn visit_map<M: MapAccess<'de>>(self, mut map: M) -> Result<Node, M::Error> {
-        let mut entries = Vec::new();
-        // A YAML key need not be text: status codes are numbers.
-        while let Some((key, value)) = map.next_entry::<Node, Node>()? {
-            entries.push(match key {
-                Node::Text(key) => (key, value),
-                key => (key.to_value().to_string().into(), value),
-            });
-        }
-        if entries.len() <= SMALL_MAP {
-            return Ok(Node::Map(entries.into()));
-        }
-        let mut by_key: Box<[usize]> = (0..entries.len()).collect();
-        by_key.sort_by_key(|&index| &entries[index].0);
-        Ok(Node::LargeMap(Box::new(Indexed {
-            entries: entries.into(),
-            by_key,
-        })))
+        let entries = std::iter::from_fn(|| map.next_entry().transpose());
+        entries.collect::<Result<_, _>>().map(Node::map)
     }
 }

@@ -17,7 +17,6 @@ use crate::api::words;
 pub(super) const FILE_FORMAT: &str = "binary";
 
 const MAX_CHOICE_NESTING: usize = 6;
-const LONGEST_CUT_ENUM: usize = 30;
 
 /// How much of the schemas is spelt out.
 #[derive(Debug, Clone, Copy)]
@@ -27,6 +26,8 @@ pub(super) struct Detail {
     /// The length of an argument's description, and of a nested field's.
     pub prose: usize,
     pub nested_prose: usize,
+    /// The longest `enum` that is listed.
+    pub choices: usize,
 }
 
 pub(super) struct Converter<'d> {
@@ -147,13 +148,16 @@ impl<'d> Converter<'d> {
                     ..place
                 },
             );
-            if schema["type"] == "null" {
+            // OpenAPI 3.0 has no null type, so generators write that branch as a bare `nullable`.
+            if schema["type"] == "null" || (schema == json!({}) && branch.at("nullable").is_true())
+            {
                 nullable = true;
                 continue;
             }
             if schema == json!({}) {
                 return schema;
             }
+            tag_branch(&mut schema, branch, shared.get("discriminator"));
             if schema.get("enum").is_some() {
                 let meaning = branch.get("description").unwrap_or(branch.at("title"));
                 self.set_description(&mut schema, meaning, self.detail.nested_prose);
@@ -185,15 +189,14 @@ impl<'d> Converter<'d> {
             _ => drop(schema.insert("type".to_owned(), types.clone().into())),
         }
         constraints::add(view, &types, &mut schema);
-        let is_terse = self.prose(level) == 0;
-        if (is_terse || is_cut)
-            && schema
-                .get("enum")
-                .and_then(Value::as_array)
-                .is_some_and(|choices| choices.len() > LONGEST_CUT_ENUM)
-        {
+        let choices = schema
+            .get("enum")
+            .and_then(Value::as_array)
+            .map_or(0, Vec::len);
+        if choices > self.detail.choices {
             schema.shift_remove("enum");
         }
+        self.fuel = self.fuel.saturating_sub(choices / 1000);
         if types.contains(&"array") {
             // A tuple's members differ, so it takes any item.
             let is_tuple = view.all("prefixItems").next().is_some();
@@ -254,6 +257,31 @@ impl<'d> Converter<'d> {
             schema.insert("required".to_owned(), required.into());
         }
         schema.extend(others.map(|others| ("additionalProperties".to_owned(), others)));
+    }
+}
+
+/// Spells out the values of the discriminating property that lead to `branch`.
+fn tag_branch(schema: &mut Value, branch: &Node, discriminator: &Node) {
+    let (Some(property), Some(reference)) = (
+        discriminator.at("propertyName").text(),
+        branch.at("$ref").text(),
+    ) else {
+        return;
+    };
+    let name = |reference| str::rsplit(reference, '/').next();
+    let mapped = discriminator
+        .at("mapping")
+        .entries()
+        .filter(|(_, target)| target.text().and_then(name) == name(reference));
+    let tags: Vec<_> = mapped.map(|(tag, _)| tag).collect();
+    let field = schema
+        .get_mut("properties")
+        .and_then(|properties| properties.get_mut(property));
+    if let Some(field) = field
+        .filter(|field| !tags.is_empty() && field["type"] == "string" && field["enum"].is_null())
+    {
+        // Its description speaks for this branch alone, and would mislead once they are merged.
+        *field = json!({ "type": "string", "enum": tags });
     }
 }
 

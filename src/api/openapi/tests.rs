@@ -117,6 +117,29 @@ fn branches_at_the_root_are_merged() {
 }
 
 #[test]
+fn a_discriminator_lists_its_values_and_a_bare_nullable_branch_is_null() {
+    let method = json!({ "properties": { "method": { "type": "string" }, "age": { "anyOf": [{ "type": "integer" }, { "nullable": true }] } } });
+    let discriminator =
+        json!({ "propertyName": "method", "mapping": { "code": "A", "link": to("B")["$ref"] } });
+    let body = json!({ "oneOf": [to("A"), to("B")], "discriminator": discriminator });
+    assert_eq!(
+        arguments(json!({ "Body": body, "A": method, "B": method }))["properties"],
+        json!({ "method": { "type": "string", "enum": ["code", "link"] }, "age": { "type": "integer" } })
+    );
+}
+
+#[test]
+fn one_huge_enum_does_not_cost_the_other_arguments_their_detail() {
+    let owner = json!({ "type": "object", "properties": { "name": { "type": "string", "description": "In full." } } });
+    let zone = json!({ "type": "integer", "enum": (0..9000).collect::<Vec<_>>() });
+    let schema = arguments(json!({ "Body": { "properties": { "zone": zone, "owner": owner } } }));
+    assert_eq!(
+        schema["properties"],
+        json!({ "zone": { "type": "integer" }, "owner": owner })
+    );
+}
+
+#[test]
 fn common_slips_are_mended_or_dropped() {
     let properties = json!({
         "a": { "type": "String", "enum": [1, true, "x", "x"], "default": "y", "required": true },
@@ -145,7 +168,7 @@ fn common_slips_are_mended_or_dropped() {
 
 const YAML: &str = "\
 swagger: 2.0
-shared: &shared { in: query, type: string }
+shared: &shared { in: query, name: replaced, type: string }
 paths:
   /x:
     GET:
@@ -185,7 +208,12 @@ fn what_is_no_description_is_refused_with_the_reason() {
         ("{\"openapi\": ".to_owned(), "not valid JSON"),
         ("a: b: c".to_owned(), "line 1"),
         ("{\"a\":".repeat(10_000), "not valid JSON"),
-        (format!("l0: &l0 x\n{laughs}"), "not valid YAML"),
+        (
+            format!("l0: &l0 {}\n{laughs}", "x".repeat(999)),
+            "aliases expand",
+        ),
+        (format!("{}x", "- ".repeat(200)), "too deep"),
+        ("a: &a [*a]".to_owned(), "its own anchor"),
     ] {
         let error = import_bytes(text.as_bytes()).unwrap_err().to_string();
         assert!(error.contains(reason), "{error}");
