@@ -8,7 +8,7 @@ use super::filter;
 use super::mapping::{ApiConfig, Credential, Problem};
 use super::openapi::{self, Document, Found, Skipped, fetch, names};
 use super::operation::{Operation, Policy};
-use super::reload::Sources;
+use super::sources::Sources;
 use super::upstream::Placement;
 use super::{Auth, Upstream, env, search, words};
 

@@ -16,6 +16,7 @@ mod report;
 mod search;
 mod settings;
 mod shape;
+mod sources;
 mod upstream;
 mod words;
 

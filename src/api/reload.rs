@@ -1,31 +1,18 @@
 //! Putting the APIs' tools into the catalog, and again whenever one of their files is saved.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
-use notify::{RecommendedWatcher, RecursiveMode, Watcher};
 use tokio::sync::Notify;
 
 use super::Settings;
 use super::menu::Menu;
+use super::sources::Sources;
 use crate::Result;
 use crate::catalog::Catalog;
 
 /// An editor saves in several steps.
 const SETTLE: Duration = Duration::from_millis(100);
-
-/// The files that were read, each as it was just before.
-#[derive(Default)]
-pub(super) struct Sources(BTreeMap<PathBuf, Option<Stamp>>);
-
-#[derive(PartialEq)]
-struct Stamp {
-    real_path: PathBuf,
-    modified: SystemTime,
-    size: u64,
-}
 
 struct Reloader {
     settings: Settings,
@@ -43,7 +30,7 @@ pub(crate) async fn mount(settings: &Settings, catalog: &Catalog, watch: bool) -
         sources: Sources::default(),
     };
     reloader.load().await?;
-    if watch && !reloader.sources.0.is_empty() {
+    if watch && !reloader.sources.is_empty() {
         tokio::task::spawn_local(async move {
             if let Err(error) = reloader.follow().await {
                 tracing::warn!("Saved changes to the APIs will need a restart: {error}");
@@ -105,49 +92,4 @@ fn log(menu: &Menu) {
             );
         }
     }
-}
-
-impl Sources {
-    pub fn note(&mut self, path: &Path) {
-        // A pipe cannot be read twice.
-        if path.is_file() || !path.exists() {
-            self.0.insert(
-                std::path::absolute(path).unwrap_or_else(|_| path.to_owned()),
-                stamp(path),
-            );
-        }
-    }
-
-    /// Files stay known after a failed load, which may have stopped before it came to them.
-    fn refresh(&mut self) {
-        self.0
-            .iter_mut()
-            .for_each(|(path, known)| *known = stamp(path));
-    }
-
-    fn have_changed(&self) -> bool {
-        self.0.iter().any(|(path, known)| stamp(path) != *known)
-    }
-
-    /// Folders are watched, since an editor or a deploy replaces a file rather than writing to it.
-    fn watch(&self, watcher: &mut RecommendedWatcher) -> notify::Result<()> {
-        let real = self.0.values().flatten().map(|stamp| &stamp.real_path);
-        let folders: BTreeSet<_> = self
-            .0
-            .keys()
-            .chain(real)
-            .filter_map(|path| path.parent())
-            .collect();
-        let mut existing = folders.into_iter().filter(|folder| folder.is_dir());
-        existing.try_for_each(|folder| watcher.watch(folder, RecursiveMode::NonRecursive))
-    }
-}
-
-fn stamp(path: &Path) -> Option<Stamp> {
-    let metadata = path.metadata().ok()?;
-    Some(Stamp {
-        real_path: path.canonicalize().ok()?,
-        modified: metadata.modified().ok()?,
-        size: metadata.len(),
-    })
 }

@@ -5,7 +5,7 @@ use std::fmt::{self, Display, Formatter};
 
 use super::Settings;
 use super::assemble::Api;
-use super::reload::Sources;
+use super::sources::Sources;
 use crate::catalog::{Catalog, List, ToolFilter};
 use crate::tool::Caller;
 use crate::{Error, Result};

@@ -8,7 +8,7 @@ use super::assemble::{self, Api};
 use super::filter::Filter;
 use super::mapping::{self, ApiConfig, AuthConfig, Problem};
 use super::menu::{Menu, MenuMode};
-use super::reload::Sources;
+use super::sources::Sources;
 use crate::{Error, Result};
 
 #[derive(clap::Args, Clone, Debug, Default)]

@@ -17,8 +17,7 @@ pub(super) use self::credentials::{AuthConfig, Credential};
 pub(super) use self::written::WrittenTool;
 use super::filter::Filter;
 use super::menu::MenuMode;
-use super::openapi::fetch;
-use super::reload::Sources;
+use super::sources::Sources;
 use super::upstream::LONGEST_CALL;
 use crate::{Error, Result};
 
@@ -92,7 +91,8 @@ impl Problem {
 
 impl File {
     pub fn read(path: &Path, sources: &mut Sources) -> Result<Self> {
-        let bytes = fetch::read(path, sources)
+        let bytes = sources
+            .read(path)
             .map_err(|reason| Error::refuse(format!("{}: {reason}", path.display())))?;
         let text = encoding_rs::UTF_8.decode(&bytes).0;
         let document =

@@ -1,16 +1,14 @@
 //! Reading a description, and the files it refers to, from disk or from its own origin.
 
-use std::io::Read;
 use std::path::{Component, Path, PathBuf};
 use std::time::Duration;
 
 use url::Url;
 
 use super::Document;
-use crate::api::reload::Sources;
+use crate::api::sources::{MAX_BYTES, Sources};
 use crate::api::{Request, Upstream};
 
-const MAX_BYTES: usize = 64 << 20;
 const MAX_FILES: usize = 10_000;
 const FETCH_TIMEOUT: Duration = Duration::from_secs(30);
 
@@ -37,7 +35,7 @@ pub(in crate::api) async fn load(
         }
         None => {
             let path = folder.join(location);
-            let bytes = read(&path, sources)?;
+            let bytes = sources.read(&path)?;
             // A pipe, such as a shell's `<(...)`, has no real path.
             let path = path
                 .canonicalize()
@@ -90,7 +88,7 @@ impl Bounds {
                 {
                     return Err(outside());
                 }
-                read(&path, sources)
+                sources.read(&path)
             }
         }
     }
@@ -123,19 +121,6 @@ fn project_tree(document: &Path) -> PathBuf {
     tree.or_else(|| candidates().nth(1))
         .unwrap_or(own)
         .to_owned()
-}
-
-/// The bytes of a file, which is watched from then on.
-pub(in crate::api) fn read(path: &Path, sources: &mut Sources) -> Result<Vec<u8>, String> {
-    sources.note(path);
-    let mut bytes = Vec::new();
-    std::fs::File::open(path)
-        .and_then(|file| file.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes))
-        .map_err(|error| format!("cannot read it: {error}"))?;
-    if bytes.len() > MAX_BYTES {
-        return Err(format!("it is larger than {} MB", MAX_BYTES >> 20));
-    }
-    Ok(bytes)
 }
 
 async fn download(url: &Url) -> Result<Vec<u8>, String> {

@@ -194,13 +194,18 @@ fn telling_headers(response: &Response) -> BTreeMap<&str, String> {
         "content-range",
     ];
     let mut headers = BTreeMap::<_, String>::new();
+    let is_json = response
+        .media_type()
+        .is_some_and(|media_type| media_type.essence_str().ends_with("json"));
     let is_bare = response.body.is_empty() && response.status() == 200;
     let mut room = HEADER_CHARS;
     for (name, value) in response.headers() {
         let (name, value) = (name.as_str(), String::from_utf8_lossy(value.as_bytes()));
         // `If-Match` takes only a strong tag; a HEAD has nothing but its headers to tell.
         let is_telling = name == "allow"
-            || (name == "etag" && !value.starts_with("W/"))
+            || (name == "etag"
+                && !value.starts_with("W/")
+                && (is_json || response.body.is_empty()))
             || (is_bare && matches!(name, "content-length" | "content-type" | "last-modified"))
             || TELLING.iter().any(|word| {
                 name == *word
