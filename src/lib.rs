@@ -103,3 +103,18 @@ pub mod __private {
 
     pub use crate::tool::Registration;
 }
+
+/// Compiles and runs the Rust code in the manual.
+#[cfg(doctest)]
+mod manual {
+    #[doc = include_str!("../README.md")]
+    mod readme {}
+    #[doc = include_str!("../.cursor/rules/writing-tools.mdc")]
+    mod cursor_rule {}
+    #[doc = include_str!("../docs/writing-tools.md")]
+    mod writing_tools {}
+    #[doc = include_str!("../docs/built-in-tools.md")]
+    mod built_in_tools {}
+    #[doc = include_str!("../docs/wrapping-apis.md")]
+    mod wrapping_apis {}
+}
