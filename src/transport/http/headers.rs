@@ -47,6 +47,11 @@ impl<'a> Headers<'a> {
                 "mcp-session-id" => &mut found.session,
                 "traceparent" => &mut found.traceparent,
                 "x-request-id" => &mut found.request_id,
+                // Nearly every MCP client spells it this way.
+                "accept" if value == b"application/json, text/event-stream" => {
+                    (found.takes_json, found.takes_stream) = (true, true);
+                    continue;
+                }
                 "accept" => {
                     for media in value
                         .split(|byte| matches!(byte, b',' | b';'))
