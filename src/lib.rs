@@ -117,4 +117,6 @@ mod manual {
     mod built_in_tools {}
     #[doc = include_str!("../docs/wrapping-apis.md")]
     mod wrapping_apis {}
+    #[doc = include_str!("../docs/deploying.md")]
+    mod deploying {}
 }

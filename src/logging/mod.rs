@@ -21,9 +21,13 @@ pub(crate) fn start(format: LogFormat, level: LevelFilter) -> Result<()> {
     };
     // Errors hold the references that callers are given, so naming one target must not hide them.
     let default = chosen.default_level().unwrap_or(LevelFilter::WARN);
-    let quiet_start_up = [("actix_server", default.min(LevelFilter::WARN))];
+    let quiet = [
+        ("actix_server", default.min(LevelFilter::WARN)),
+        // It logs each malformed request as an error, and anyone can send one.
+        ("actix_http::h1::dispatcher", LevelFilter::OFF),
+    ];
     let filter = Targets::new()
-        .with_targets(quiet_start_up)
+        .with_targets(quiet)
         .with_targets(chosen)
         .with_default(default);
     let subscriber = tracing_subscriber::registry()

@@ -12,6 +12,8 @@ const CLIENT_KEYS: [&str; 1] = ["wait_for_previous"];
 const MAX_EXACT_FLOAT: f64 = 9_007_199_254_740_991.0;
 /// serde_json's own limit. JSON inside strings could otherwise nest past it.
 const MAX_DEPTH: usize = 128;
+/// JSON inside strings escapes the limit on a body's values, so only this much of it is read.
+const MAX_QUOTED_BYTES: usize = 256 << 10;
 
 pub(super) fn repair_arguments(
     arguments: &mut Map<String, Value>,
@@ -23,7 +25,8 @@ pub(super) fn repair_arguments(
         arguments.retain(|key, _| shape.requires(key));
     }
     arguments.retain(|key, _| !CLIENT_KEYS.contains(&key.as_str()) || shape.has_key(key));
-    repair_object(arguments, shape, &Path::Root, 0, issues);
+    let mut quoted_bytes = 0;
+    repair_object(arguments, shape, &Path::Root, 0, &mut quoted_bytes, issues);
 }
 
 fn repair(
@@ -31,6 +34,7 @@ fn repair(
     shape: &Shape<'_>,
     path: &Path<'_>,
     depth: usize,
+    quoted_bytes: &mut usize,
     issues: &mut Vec<Issue>,
 ) {
     if depth > MAX_DEPTH {
@@ -39,6 +43,7 @@ fn repair(
     }
     if let Value::String(text) = value
         && !shape.takes("string")
+        && may_unquote(text, quoted_bytes)
         && let Ok(mut meant) = serde_json::from_str::<Value>(text)
     {
         make_whole(&mut meant, shape);
@@ -47,15 +52,30 @@ fn repair(
         }
     }
     match value {
-        Value::Object(fields) => repair_object(fields, shape, path, depth, issues),
+        Value::Object(fields) => repair_object(fields, shape, path, depth, quoted_bytes, issues),
         Value::Array(items) => {
             let shape = shape.item();
             for (index, item) in items.iter_mut().enumerate() {
-                repair(item, &shape, &Path::Index(path, index), depth + 1, issues);
+                repair(
+                    item,
+                    &shape,
+                    &Path::Index(path, index),
+                    depth + 1,
+                    quoted_bytes,
+                    issues,
+                );
             }
         }
         number => make_whole(number, shape),
     }
+}
+
+fn may_unquote(text: &str, quoted_bytes: &mut usize) -> bool {
+    if !text.trim_start().starts_with(['[', '{']) {
+        return true;
+    }
+    *quoted_bytes += text.len();
+    *quoted_bytes <= MAX_QUOTED_BYTES
 }
 
 fn make_whole(value: &mut Value, shape: &Shape<'_>) {
@@ -73,6 +93,7 @@ fn repair_object(
     shape: &Shape<'_>,
     path: &Path<'_>,
     depth: usize,
+    quoted_bytes: &mut usize,
     issues: &mut Vec<Issue>,
 ) {
     let is_closed = shape.keys().next().is_some() && !shape.takes_other_keys();
@@ -94,7 +115,7 @@ fn repair_object(
         if means_absent && is_named && !shape.requires(key) {
             return false;
         }
-        repair(value, &field, &path, depth + 1, issues);
+        repair(value, &field, &path, depth + 1, quoted_bytes, issues);
         true
     });
 }

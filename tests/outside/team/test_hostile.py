@@ -113,6 +113,8 @@ class Hostile(unittest.TestCase):
         arguments = '{"text":[' + "[0]," * 2_000_000 + "0]}"
         self.assertEqual(post("/invoke/repeat", arguments)[0], 413)
         self.assertEqual(post("/mcp", call("repeat", arguments))[0], 413)
+        quoted = json.dumps({"text": "a", "times": arguments})
+        self.assertEqual(post("/invoke/repeat", quoted)[0], 400)
 
     def test_a_request_sent_a_byte_at_a_time_is_cut_off(self):
         endless = [b"1"] * 1000
