@@ -115,7 +115,9 @@ def main() -> int:
     for name in EXTRAS:
         if name in options.cases:
             print(flush=True)
-            command = [sys.executable, f"bench/{name}.py", "--binary", str(options.binary)]
+            # The reload benchmark times debug builds, which it makes itself.
+            binary = [] if name == "reload" else ["--binary", str(options.binary)]
+            command = [sys.executable, f"bench/{name}.py", *binary]
             failed |= subprocess.run(command, cwd=ROOT).returncode != 0
     return int(failed)
 
