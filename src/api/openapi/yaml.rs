@@ -1,5 +1,5 @@
-//! Building a [`Node`] from the YAML parser's events. Going through serde takes three times as
-//! long, and on a large description that is nearly all of start-up.
+//! Building a [`Node`] from the YAML parser's events. Going through serde is much slower, and on a
+//! large description parsing is nearly all of start-up.
 
 use std::collections::{HashMap, HashSet};
 
