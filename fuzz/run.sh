@@ -17,7 +17,8 @@ for target in "${targets[@]}"; do
     mkdir -p "corpus/$target"
     count=0
     while IFS= read -r seed; do
-        printf %s "${seed//<newline>/$'\n'}" >"corpus/$target/seed-$((count++))"
+        printf %s "${seed//<newline>/$'\n'}" >"corpus/$target/seed-$count"
+        count=$((count + 1))
     done <"seeds/$target.txt"
     # Our code has no `unsafe`, and without a sanitizer stable Rust will do.
     cargo fuzz run --sanitizer none --codegen-units 16 "$target" -- \

@@ -1,6 +1,7 @@
 // A real authorization server on loopback, and a person who signs in to it.
 import { once } from "node:events";
 import { createServer } from "node:http";
+import { createServer as createTlsServer, type ServerOptions } from "node:https";
 import type { AddressInfo } from "node:net";
 import type { TestContext } from "node:test";
 import { exportJWK, generateKeyPair } from "jose";
@@ -22,11 +23,13 @@ export async function signingKey(alg: Algorithm) {
   return { ...(await exportJWK(privateKey)), alg };
 }
 
-export async function startIssuer(t: TestContext, key: Awaited<ReturnType<typeof signingKey>>): Promise<Issuer> {
-  const server = createServer().listen(0, "127.0.0.1");
+type Key = Awaited<ReturnType<typeof signingKey>>;
+
+export async function startIssuer(t: TestContext, key: Key, tls?: ServerOptions): Promise<Issuer> {
+  const server = (tls ? createTlsServer(tls) : createServer()).listen(0, "127.0.0.1");
   await once(server, "listening");
   t.after(() => server.close().closeAllConnections());
-  const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
+  const url = `${tls ? "https" : "http"}://127.0.0.1:${(server.address() as AddressInfo).port}`;
 
   // It warns that its defaults are for development.
   t.mock.method(console, "warn", () => {});

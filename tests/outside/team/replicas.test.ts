@@ -38,9 +38,15 @@ async function waitForOk(url: URL) {
 }
 
 async function startCluster(t: TestContext, isSticky: boolean) {
-  const issuer = await startIssuer(t, await signingKey("RS256"));
+  const tls = { key: readFileSync(`${SCRATCH}/key.pem`), cert: readFileSync(`${SCRATCH}/cert.pem`) };
+  const issuer = await startIssuer(t, await signingKey("RS256"), tls);
   const url = new URL(`https://127.0.0.1:${await freePort()}/mcp`);
-  const settings = { MCP_OAUTH_ISSUER: issuer.url, MCP_PUBLIC_URL: url.href, MCP_STATE_KEY: "the same on every replica" };
+  const settings = {
+    MCP_OAUTH_ISSUER: issuer.url,
+    MCP_PUBLIC_URL: url.href,
+    MCP_STATE_KEY: "the same on every replica",
+    SSL_CERT_FILE: `${SCRATCH}/cert.pem`,
+  };
   const startReplica = async (port: string) => {
     const replica = await serve(t, TEAM, { ...settings, MCP_HTTP_PORT: port });
     await waitForOk(new URL("/ready", replica.url));
