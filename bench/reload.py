@@ -2,7 +2,8 @@
 """From saving a tool file to its first answer under `cargo dev`, beside rmcp's rebuild.
 
 Both get the same edit, a new greeting, in a copy of the tree. They take turns within one run.
-rmcp is charged for `cargo build` alone, and not for noticing the edit or for starting again.
+rmcp is charged for `cargo build` alone, and not for noticing the edit or for starting again. It is
+built with cargo's stock dev profile, and "tuned" without debug info, as toolrack is.
 """
 
 import argparse
@@ -51,10 +52,10 @@ def measure(tree: Path, port: int, log: Path, turn: int) -> dict[str, float]:
     greeting, tool = f"Hello{turn}", f"added{turn}"
     peer = tree / "bench/peers/rmcp"
 
-    def rebuild_rmcp() -> None:
+    def rebuild_rmcp(debug_info: str) -> None:
         change_greeting(peer / "src/tools.rs", greeting)
         build = ["cargo", "build", "--quiet", "--target-dir", str(TARGET / "reload-peer")]
-        subprocess.run(build, cwd=peer, check=True)
+        subprocess.run([*build, f"--config=profile.dev.debug={debug_info}"], cwd=peer, check=True)
 
     def edit_tool() -> None:
         change_greeting(tree / "src/tools/greeter.rs", greeting)
@@ -65,8 +66,14 @@ def measure(tree: Path, port: int, log: Path, turn: int) -> dict[str, float]:
         subprocess.run(new, cwd=tree, check=True, capture_output=True)
         wait_for(lambda: '"error"' not in answer(port, tool), log)
 
+    cases: dict[str, Callable[[], None]] = {
+        "rmcp": lambda: rebuild_rmcp("true"),
+        "rmcp tuned": lambda: rebuild_rmcp("false"),
+        "edit": edit_tool,
+        "new file": add_tool,
+    }
     seconds = {}
-    for name, case in {"rmcp": rebuild_rmcp, "edit": edit_tool, "new file": add_tool}.items():
+    for name, case in cases.items():
         time.sleep(0.5)
         began = time.monotonic()
         case()

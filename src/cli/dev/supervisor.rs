@@ -22,7 +22,7 @@ use crate::{Error, Result};
 
 /// What calls in flight get after Ctrl-C.
 const GRACE: Duration = Duration::from_secs(3);
-/// A server that dies younger than this would only do so again, so it waits for the next save.
+/// A server that dies again within this time stays down until the next save.
 const MIN_LIFE: Duration = Duration::from_secs(2);
 
 pub(super) struct Supervisor {
@@ -36,12 +36,12 @@ pub(super) struct Supervisor {
     servers: JoinSet<u64>,
     started: u64,
     serving: Option<Serving>,
+    revived: Option<Instant>,
 }
 
 struct Serving {
     program: PathBuf,
     built: SystemTime,
-    since: Instant,
 }
 
 impl Supervisor {
@@ -64,6 +64,7 @@ impl Supervisor {
             servers: JoinSet::new(),
             started: 0,
             serving: None,
+            revived: None,
         };
         Ok((supervisor, receiver))
     }
@@ -138,13 +139,13 @@ impl Supervisor {
     async fn revive(&mut self) -> Result<()> {
         self.backends
             .send_modify(|backends| backends.current = None);
-        let dead = self
-            .serving
-            .take()
-            .filter(|dead| dead.since.elapsed() > MIN_LIFE);
-        let dead = dead.ok_or_else(|| Error::refuse("the server died soon after its start"))?;
+        let is_hopeless = self.revived.is_some_and(|last| last.elapsed() < MIN_LIFE);
+        let dead = self.serving.take().filter(|_| !is_hopeless);
+        let dead = dead.ok_or_else(|| Error::refuse("the server keeps dying"))?;
         say("the server died; starting it again");
-        self.swap(dead.program).await
+        self.swap(dead.program).await?;
+        self.revived = Some(Instant::now());
+        Ok(())
     }
 
     async fn swap(&mut self, program: PathBuf) -> Result<()> {
@@ -165,11 +166,7 @@ impl Supervisor {
             let _ = process.wait().await;
             number
         });
-        self.serving = Some(Serving {
-            program,
-            built,
-            since: Instant::now(),
-        });
+        self.serving = Some(Serving { program, built });
         self.backends.send_modify(|backends| {
             let old = backends.current.replace(Arc::new(backend));
             backends.retiring.extend(old.as_ref().map(Arc::downgrade));

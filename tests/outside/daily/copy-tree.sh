@@ -12,6 +12,7 @@ mkdir -p "$copy/target/debug/"{deps,incremental}
 git -C "$root" ls-files -z --cached --others --exclude-standard |
     tar --directory "$root" --format=posix --null --files-from - --create | tar --directory "$copy" --extract
 cp -a "$built"/{.fingerprint,build} "$copy/target/debug"
-find "$built/deps" -maxdepth 1 -name 'lib*' -not -name 'libtoolrack-*' -exec ln -st "$copy/target/debug/deps" {} +
+find "$built/deps" -maxdepth 1 -name 'lib*' -not -name '*.d' -not -name 'libtoolrack-*' \
+    -exec ln -st "$copy/target/debug/deps" {} +
 find "$built/deps" -maxdepth 1 \( -name '*.d' -o -name 'libtoolrack-*' \) -exec cp -at "$copy/target/debug/deps" {} +
 find "$built/incremental" -maxdepth 1 -name 'toolrack-*' -exec cp -at "$copy/target/debug/incremental" {} +

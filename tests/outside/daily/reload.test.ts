@@ -20,7 +20,7 @@ after(() => dev.kill());
 const url = await listeningUrl(dev);
 
 async function until(what: string, holds: () => boolean | Promise<boolean>) {
-  for (const deadline = Date.now() + 300_000; !(await holds()); await sleep(20)) {
+  for (const deadline = Date.now() + 120_000; !(await holds()); await sleep(20)) {
     assert.ok(Date.now() < deadline && dev.exitCode === null, `never saw ${what}:\n${log}`);
   }
 }
@@ -56,7 +56,7 @@ const callers = [
   async () => (await newer.callTool(greeting)).structuredContent,
   async () => (await invoke("greeter", greeting.arguments)).json(),
 ].map(async (call) => {
-  for (; calling; await sleep(15)) {
+  for (; calling; await sleep(40)) {
     try {
       assert.deepEqual(await call(), { message: "Hello, Ada!" });
       answers++;
