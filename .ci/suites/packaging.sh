@@ -16,14 +16,15 @@ install_and_check() {
     cargo install --locked --debug --quiet --root "$root" "$@"
     rm -rf "$SCRATCH/unpacked"
     start_server env --chdir="$root" "$root/bin/toolrack"
-    [[ $(curl --silent --data '{"name":"Ada"}' "$URL/invoke/greeter") == '{"message":"Hello, Ada!"}' ]] ||
+    [[ $(curl --noproxy "*" --silent --data '{"name":"Ada"}' "$URL/invoke/greeter") == '{"message":"Hello, Ada!"}' ]] ||
         fail "greeter did not answer"
     diff <("$TOOLRACK" list --json) <("$root/bin/toolrack" list --json)
-    curl --silent --header 'Accept: text/html' "$URL/" | cmp - src/transport/http/playground/index.html
+    curl --noproxy "*" --silent --header 'Accept: text/html' "$URL/" | cmp - src/transport/http/playground/index.html
     for file in src/transport/http/playground/*.{js,css,svg}; do
-        curl --silent "$URL/playground/${file##*/}" | cmp - "$file"
+        curl --noproxy "*" --silent "$URL/playground/${file##*/}" | cmp - "$file"
     done
     stop "$PID"
+    echo "ok: ${root##*/}"
 }
 
 cargo package --manifest-path "$TREE/Cargo.toml" --locked --no-verify --quiet

@@ -10,7 +10,7 @@ CHROMIUM=${CHROMIUM:-$(command -v chromium)} \
 
 for server in "$TOOLRACK" "$EXAMPLES/playground_fixture" "$EXAMPLES/conformance"; do
     MCP_API_KEY=a-key-for-this-test-0123456789 start_server "$server"
-    curl --silent --show-error --fail --oauth2-bearer a-key-for-this-test-0123456789 \
+    curl --noproxy "*" --silent --show-error --fail --oauth2-bearer a-key-for-this-test-0123456789 \
         --output "$SCRATCH/openapi.json" "$URL/openapi.json"
     validate-api "$SCRATCH/openapi.json"
 done
