@@ -167,7 +167,11 @@ impl Fetcher {
                 builder = builder.proxy(proxy.clone());
             }
             // Building reads the system's certificates from disk.
-            Ok(tokio::task::spawn_blocking(|| builder.build()).await??)
+            let built = tokio::task::spawn_blocking(|| builder.build()).await?;
+            built.map_err(|error| {
+                tracing::error!("cannot build the HTTP client: {}", Error::from(error));
+                Error::refuse("The server cannot fetch anything. Its machine may lack the ca-certificates package.")
+            })
         };
         let cell = if guarded {
             &self.guarded

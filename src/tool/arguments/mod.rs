@@ -221,8 +221,7 @@ impl Contract {
                 fields.insert(real.clone(), value);
             }
         }
-        let mut issues = Vec::new();
-        repair::repair_arguments(fields, &Shape::of(&self.enforced), &mut issues);
+        let mut issues = repair::repair_arguments(fields, &Shape::of(&self.enforced));
         let validator = self
             .validator()
             .map_err(|fault| format!("invalid schema: {fault}"))?;

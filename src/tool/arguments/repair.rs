@@ -15,67 +15,86 @@ const MAX_DEPTH: usize = 128;
 /// JSON inside strings escapes the limit on a body's values, so only this much of it is read.
 const MAX_QUOTED_BYTES: usize = 256 << 10;
 
-pub(super) fn repair_arguments(
-    arguments: &mut Map<String, Value>,
-    shape: &Shape<'_>,
-    issues: &mut Vec<Issue>,
-) {
+/// Gives the faults that it found on the way.
+pub(super) fn repair_arguments(arguments: &mut Map<String, Value>, shape: &Shape<'_>) -> Vec<Issue> {
     // Models invent a key for a tool that has no parameters.
     if shape.keys().next().is_none() && !shape.takes_other_keys() {
         arguments.retain(|key, _| shape.requires(key));
     }
     arguments.retain(|key, _| !CLIENT_KEYS.contains(&key.as_str()) || shape.has_key(key));
-    let mut quoted_bytes = 0;
-    repair_object(arguments, shape, &Path::Root, 0, &mut quoted_bytes, issues);
+    let mut repair = Repair::default();
+    repair.object(arguments, shape, &Path::Root, 0);
+    repair.issues
 }
 
-fn repair(
-    value: &mut Value,
-    shape: &Shape<'_>,
-    path: &Path<'_>,
-    depth: usize,
-    quoted_bytes: &mut usize,
-    issues: &mut Vec<Issue>,
-) {
-    if depth > MAX_DEPTH {
-        *value = Value::Null;
-        return issues.push(Issue::new(path.to_string(), "is nested too deeply"));
-    }
-    if let Value::String(text) = value
-        && !shape.takes("string")
-        && may_unquote(text, quoted_bytes)
-        && let Ok(mut meant) = serde_json::from_str::<Value>(text)
-    {
-        make_whole(&mut meant, shape);
-        if shape.takes(kind_of(&meant)) {
-            *value = meant;
+#[derive(Default)]
+struct Repair {
+    issues: Vec<Issue>,
+    quoted_bytes: usize,
+}
+
+impl Repair {
+    fn report(&mut self, path: &Path<'_>, message: impl FnOnce() -> String) {
+        if self.issues.len() < MAX_ISSUES {
+            self.issues.push(Issue::new(path.to_string(), message()));
         }
     }
-    match value {
-        Value::Object(fields) => repair_object(fields, shape, path, depth, quoted_bytes, issues),
-        Value::Array(items) => {
-            let shape = shape.item();
-            for (index, item) in items.iter_mut().enumerate() {
-                repair(
-                    item,
-                    &shape,
-                    &Path::Index(path, index),
-                    depth + 1,
-                    quoted_bytes,
-                    issues,
-                );
+
+    fn value(&mut self, value: &mut Value, shape: &Shape<'_>, path: &Path<'_>, depth: usize) {
+        if depth > MAX_DEPTH {
+            *value = Value::Null;
+            return self.report(path, || "is nested too deeply".into());
+        }
+        if let Value::String(text) = value
+            && !shape.takes("string")
+            && let Some(mut meant) = self.unquote(text)
+        {
+            make_whole(&mut meant, shape);
+            if shape.takes(kind_of(&meant)) {
+                *value = meant;
             }
         }
-        number => make_whole(number, shape),
+        match value {
+            Value::Object(fields) => self.object(fields, shape, path, depth),
+            Value::Array(items) => {
+                let shape = shape.item();
+                for (index, item) in items.iter_mut().enumerate() {
+                    self.value(item, &shape, &Path::Index(path, index), depth + 1);
+                }
+            }
+            number => make_whole(number, shape),
+        }
     }
-}
 
-fn may_unquote(text: &str, quoted_bytes: &mut usize) -> bool {
-    if !text.trim_start().starts_with(['[', '{']) {
-        return true;
+    fn unquote(&mut self, text: &str) -> Option<Value> {
+        if text.trim_start().starts_with(['[', '{']) {
+            self.quoted_bytes += text.len();
+        }
+        (self.quoted_bytes <= MAX_QUOTED_BYTES).then(|| serde_json::from_str(text).ok())?
     }
-    *quoted_bytes += text.len();
-    *quoted_bytes <= MAX_QUOTED_BYTES
+
+    fn object(&mut self, fields: &mut Map<String, Value>, shape: &Shape<'_>, path: &Path<'_>, depth: usize) {
+        let is_closed = shape.keys().next().is_some() && !shape.takes_other_keys();
+        fields.retain(|key, value| {
+            let path = Path::Key(path, key);
+            let is_named = shape.has_key(key);
+            if is_closed && !is_named {
+                self.report(&path, || unknown_field(key, shape));
+                return false;
+            }
+            let field = shape.field(key);
+            let means_absent = match value {
+                Value::Null => !field.takes("null"),
+                Value::String(text) => text.is_empty() && !field.is_free_text(),
+                _ => false,
+            };
+            if means_absent && is_named && !shape.requires(key) {
+                return false;
+            }
+            self.value(value, &field, &path, depth + 1);
+            true
+        });
+    }
 }
 
 fn make_whole(value: &mut Value, shape: &Shape<'_>) {
@@ -86,38 +105,6 @@ fn make_whole(value: &mut Value, shape: &Shape<'_>) {
     {
         *value = (float as i64).into();
     }
-}
-
-fn repair_object(
-    fields: &mut Map<String, Value>,
-    shape: &Shape<'_>,
-    path: &Path<'_>,
-    depth: usize,
-    quoted_bytes: &mut usize,
-    issues: &mut Vec<Issue>,
-) {
-    let is_closed = shape.keys().next().is_some() && !shape.takes_other_keys();
-    fields.retain(|key, value| {
-        let path = Path::Key(path, key);
-        let is_named = shape.has_key(key);
-        if is_closed && !is_named {
-            if issues.len() < MAX_ISSUES {
-                issues.push(Issue::new(path.to_string(), unknown_field(key, shape)));
-            }
-            return false;
-        }
-        let field = shape.field(key);
-        let means_absent = match value {
-            Value::Null => !field.takes("null"),
-            Value::String(text) => text.is_empty() && !field.is_free_text(),
-            _ => false,
-        };
-        if means_absent && is_named && !shape.requires(key) {
-            return false;
-        }
-        repair(value, &field, &path, depth + 1, quoted_bytes, issues);
-        true
-    });
 }
 
 fn unknown_field(key: &str, shape: &Shape<'_>) -> String {
