@@ -67,6 +67,10 @@ struct Listed {
     input_schema: serde_json::Value,
 }
 
+/// As in the shipped binary.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() -> Result<ExitCode, Box<dyn error::Error>> {
     let mut server = Server::builder();
     if let Some(path) = env::var_os("BENCH_TOOLS") {

@@ -35,12 +35,12 @@ impl Entry {
         + Sync
         + 'static,
     ) -> Self {
-        let properties = std::sync::Arc::new(self.contract.published()["properties"].clone());
+        let properties = std::sync::Arc::new(self.contract.published()["properties"].take());
         let name = format!("{}:complete", self.name);
         let completer = Self::new(
             self.kind,
             name,
-            Contract::written(Value::default),
+            Contract::written(Value::Null),
             move |_, json, context| {
                 let properties = properties.clone();
                 Box::pin(async move {

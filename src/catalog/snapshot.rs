@@ -5,7 +5,7 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::{Arc, OnceLock};
 
 use bytes::Bytes;
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Value};
 
 use crate::tool::arguments::nearest;
 use crate::tool::error::{Cause, Error, Result};
@@ -125,11 +125,11 @@ impl Snapshot {
 
     pub(crate) fn menu(&self, list: List, caller: &Caller) -> Cow<'_, Menu> {
         let serialise = || {
-            let listings: Value = self
+            let listings: Vec<_> = self
                 .listed(list, caller)
-                .map(|entry| entry.listing())
+                .map(|entry| entry.listing.as_str())
                 .collect();
-            let json = json!({ list.key(): listings }).to_string();
+            let json = format!(r#"{{"{}":[{}]}}"#, list.key(), listings.join(","));
             Menu {
                 etag: format!("\"{:016x}\"", hash(&json)).into(),
                 json: json.into(),

@@ -77,7 +77,8 @@ impl Call {
     fn arguments_for(&self, tool: Option<&Entry>) -> Result<String> {
         // A tool without parameters must not wait on a pipe that a script has left open.
         let takes_some = |tool: &Entry| {
-            let fields = tool.contract.published()["properties"].as_object();
+            let schema = tool.contract.published();
+            let fields = schema["properties"].as_object();
             fields.is_some_and(|fields| !fields.is_empty())
         };
         match &self.arguments[..] {

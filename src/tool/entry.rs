@@ -63,6 +63,8 @@ pub struct Entry {
     pub(crate) source: Option<Source>,
     pub(crate) contract: Contract,
     pub(crate) output_schema: Option<Value>,
+    /// The entry as a menu shows it, serialised when it is vetted.
+    pub(crate) listing: String,
     pub(crate) mirrored: Vec<MirroredParam>,
     pub(crate) uri: Option<Result<UriTemplate, String>>,
     pub(crate) mime_type: Option<&'static str>,
@@ -96,6 +98,7 @@ impl Entry {
             source: None,
             contract,
             output_schema: None,
+            listing: String::new(),
             mirrored: Vec::new(),
             uri: None,
             mime_type: None,
@@ -144,28 +147,20 @@ impl Entry {
         if !self.is_listed {
             return Ok(());
         }
-        self.contract.vet()?;
-        let schema = self.contract.published();
-        self.mirrored =
-            MirroredParam::all_in(schema).map_err(|fault| format!("is invalid: {fault}"))?;
-        match &self.uri {
-            Some(Err(fault)) => Err(format!("is invalid: {fault}")),
-            Some(Ok(uri)) => match uri
-                .variables()
-                .iter()
-                .find(|it| schema["properties"][it].is_null())
-            {
-                Some(variable) => Err(format!(
-                    "has no input field for `{{{variable}}}` in its URI"
-                )),
-                None => Ok(()),
-            },
-            None => Ok(()),
+        let schema = self.contract.vet()?;
+        let invalid = |fault: &String| format!("is invalid: {fault}");
+        self.mirrored = MirroredParam::all_in(&schema).map_err(|fault| invalid(&fault))?;
+        if let Some(uri) = &self.uri {
+            let mut variables = uri.as_ref().map_err(invalid)?.variables().iter();
+            if let Some(name) = variables.find(|it| schema["properties"][it].is_null()) {
+                return Err(format!("has no input field for `{{{name}}}` in its URI"));
+            }
         }
+        self.listing = self.list(schema).to_string();
+        Ok(())
     }
 
-    /// The entry as a menu shows it.
-    pub(crate) fn listing(&self) -> Value {
+    fn list(&self, schema: Value) -> Value {
         let mut listing = Map::new();
         let mut show = |key: &str, value: Value| {
             if !value.is_null() {
@@ -177,11 +172,11 @@ impl Entry {
         show("description", json!(self.description));
         match self.kind {
             Kind::Tool => {
-                show("inputSchema", self.contract.published().clone());
+                show("inputSchema", schema);
                 show("outputSchema", json!(self.output_schema));
                 show("annotations", json!(self.annotations));
             }
-            Kind::Prompt => show("arguments", prompt_arguments(self.contract.published())),
+            Kind::Prompt => show("arguments", prompt_arguments(&schema)),
             Kind::Resource => {
                 let key = if self.is_template() {
                     "uriTemplate"

@@ -139,8 +139,8 @@ impl Questions {
         message: &str,
         schema: Value,
     ) -> Result<Answer<Map<String, Value>>> {
-        let contract = Contract::written(|| schema);
-        self.form(key, message, contract.published(), |content| {
+        let contract = Contract::written(schema);
+        self.form(key, message, &contract.published(), |content| {
             contract.parse_untyped(content)
         })
     }

@@ -33,28 +33,42 @@ impl RawTool {
         schema: Value,
         handler: impl AsyncFn(Map<String, Value>, &Context) -> Result<Reply> + Send + Sync + 'static,
     ) -> Self {
-        Self::lazy(name, description, || schema, handler)
+        Self::with_contract(
+            name.into(),
+            description.into(),
+            Contract::written(schema),
+            handler,
+        )
     }
 
-    /// A tool whose schema is built when it is first needed.
+    /// A tool that keeps no schema until it is called, as most operations of a large API never are.
     pub(crate) fn lazy(
         name: impl Into<String>,
         description: impl Into<String>,
-        schema: impl FnOnce() -> Value + Send + 'static,
+        schema: impl Fn() -> Value + Send + Sync + 'static,
+        handler: impl AsyncFn(Map<String, Value>, &Context) -> Result<Reply> + Send + Sync + 'static,
+    ) -> Self {
+        Self::with_contract(
+            name.into(),
+            description.into(),
+            Contract::lazy(schema),
+            handler,
+        )
+    }
+
+    fn with_contract(
+        name: String,
+        description: String,
+        contract: Contract,
         handler: impl AsyncFn(Map<String, Value>, &Context) -> Result<Reply> + Send + Sync + 'static,
     ) -> Self {
         let handler = Arc::new(handler);
-        let entry = Entry::new(
-            Kind::Tool,
-            name.into(),
-            Contract::written(schema),
-            move |entry, json, context| {
-                let handler = handler.clone();
-                Box::pin(async move { handler(entry.contract.parse_untyped(json)?, context).await })
-            },
-        );
+        let entry = Entry::new(Kind::Tool, name, contract, move |entry, json, context| {
+            let handler = handler.clone();
+            Box::pin(async move { handler(entry.contract.parse_untyped(json)?, context).await })
+        });
         Self(Entry {
-            description: description.into(),
+            description,
             ..entry
         })
     }

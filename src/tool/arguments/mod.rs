@@ -8,7 +8,8 @@ mod issues;
 mod repair;
 mod shape;
 
-use std::sync::{LazyLock, OnceLock};
+use std::borrow::Cow;
+use std::sync::OnceLock;
 
 use jsonschema::Validator;
 use serde_json::{Map, Value};
@@ -19,35 +20,40 @@ use super::error::{Cause, Error, Issue, Result};
 use super::schema::{self, portable, portable_name};
 use super::typed::Input;
 
-type LazySchema = LazyLock<Value, Box<dyn FnOnce() -> Value + Send>>;
+/// Parameters whose real name no model API accepts, as (published, real).
+type Renamed = Vec<(String, String)>;
 
-/// What an entry takes: the schema that is enforced, and the one that the menu shows.
+/// What an entry takes: the schema that is enforced, and the form of it that the menu shows.
 pub(crate) struct Contract {
-    enforced: LazySchema,
+    enforced: OnceLock<Value>,
+    /// Makes the schema of an entry that keeps none until it is called.
+    make: Box<dyn Fn() -> Value + Send + Sync>,
     pub is_portable: bool,
     description: String,
     /// The keys of an input that may be parsed directly.
     direct_keys: Option<Vec<String>>,
-    published: OnceLock<Published>,
+    renamed: OnceLock<Renamed>,
     /// Compiled by the first call that needs it.
     validator: OnceLock<Result<Validator, String>>,
 }
 
-struct Published {
-    schema: Value,
-    /// Parameters whose real name no model API accepts, as (published, real).
-    renamed: Vec<(String, String)>,
-}
-
 impl Contract {
-    pub(crate) fn written(schema: impl FnOnce() -> Value + Send + 'static) -> Self {
+    pub(crate) fn lazy(make: impl Fn() -> Value + Send + Sync + 'static) -> Self {
         Self {
-            enforced: LazyLock::new(Box::new(schema)),
+            enforced: OnceLock::new(),
+            make: Box::new(make),
             is_portable: false,
             description: String::new(),
             direct_keys: None,
-            published: OnceLock::new(),
+            renamed: OnceLock::new(),
             validator: OnceLock::new(),
+        }
+    }
+
+    pub(crate) fn written(schema: Value) -> Self {
+        Self {
+            enforced: schema.into(),
+            ..Self::lazy(Value::default)
         }
     }
 
@@ -64,21 +70,16 @@ impl Contract {
             .and_then(Value::as_str)
             .unwrap_or_default()
             .to_owned();
+        let has_branches = schema::BRANCHES.iter().any(|it| schema.get(it).is_some());
         let mut contract = Self {
             is_portable: true,
             description,
-            ..Self::written(|| schema)
+            ..Self::written(schema)
         };
         // In a nested input serde would take an array for a struct and skip unknown keys, and
         // garde checks a nested struct only if told to.
-        let has_branches = schema::BRANCHES
-            .iter()
-            .any(|it| contract.enforced.get(it).is_some());
-        if !has_branches
-            && contract.nested_field().is_none()
-            && contract.publication().renamed.is_empty()
-        {
-            contract.direct_keys = Some(contract.fields().map(|(key, _)| key.clone()).collect());
+        if !has_branches && contract.nested_field().is_none() && contract.renamed().is_empty() {
+            contract.direct_keys = Some(contract.shape().keys().map(str::to_owned).collect());
         }
         contract
     }
@@ -88,7 +89,7 @@ impl Contract {
         match schema {
             Some(schema) => Self {
                 description: self.description,
-                ..Self::written(|| schema)
+                ..Self::written(schema)
             },
             None => self,
         }
@@ -98,57 +99,55 @@ impl Contract {
         &self.description
     }
 
-    pub(crate) fn published(&self) -> &Value {
-        if self.is_portable {
-            &self.publication().schema
-        } else {
-            &self.enforced
+    fn enforced(&self) -> &Value {
+        self.enforced.get_or_init(&self.make)
+    }
+
+    fn shape(&self) -> Shape<'_> {
+        Shape::of(self.enforced())
+    }
+
+    /// The schema as the menu shows it, made anew each time.
+    pub(crate) fn published(&self) -> Value {
+        let schema = self
+            .enforced
+            .get()
+            .map_or_else(|| Cow::Owned((self.make)()), Cow::Borrowed);
+        // A root that is no object is left for `vet` to refuse.
+        if !self.is_portable || schema["type"] != "object" {
+            return schema.into_owned();
         }
+        let mut schema = portable(&schema);
+        rename_parameters(&mut schema);
+        schema
     }
 
     /// The first field that is neither a scalar nor a list of scalars.
     pub(crate) fn nested_field(&self) -> Option<&str> {
-        let root = Shape::of(&self.enforced);
-        self.fields()
-            .map(|(key, _)| key.as_str())
-            .find(|key| !root.field(key).is_flat())
+        let root = self.shape();
+        root.keys().find(|key| !root.field(key).is_flat())
     }
 
-    fn fields(&self) -> impl Iterator<Item = (&String, &Value)> {
-        self.enforced["properties"]
-            .as_object()
-            .into_iter()
-            .flatten()
-    }
-
-    pub(crate) fn vet(&self) -> Result<(), String> {
-        if self.enforced["type"] != "object" {
+    /// The published schema, if it is one that clients can use.
+    pub(crate) fn vet(&self) -> Result<Value, String> {
+        let schema = self.published();
+        if schema["type"] != "object" {
             return Err(
                 "takes an input that is not an object; use a struct with named fields".into(),
             );
         }
-        match self.is_portable {
-            true => Ok(()),
-            false => self
-                .validator()
-                .map(drop)
-                .map_err(|fault| format!("has an invalid schema: {fault}")),
+        if !self.is_portable {
+            self.validator()
+                .map_err(|fault| format!("has an invalid schema: {fault}"))?;
         }
-    }
-
-    fn publication(&self) -> &Published {
-        self.published.get_or_init(|| {
-            let mut schema = portable(&self.enforced);
-            let renamed = rename_parameters(&mut schema);
-            Published { schema, renamed }
-        })
+        Ok(schema)
     }
 
     fn validator(&self) -> Result<&Validator, &str> {
         let compile = || {
             let options = jsonschema::options().should_validate_formats(false);
             options
-                .build(&self.enforced)
+                .build(self.enforced())
                 .map_err(|error| error.to_string())
         };
         self.validator
@@ -186,7 +185,7 @@ impl Contract {
     /// Not generic, so that it is compiled once rather than for each tool.
     fn parse_carefully(&self, json: &str, read: &mut ReadInput<'_>) -> Result<()> {
         let (mut arguments, mut issues) = self.check(json)?;
-        let root = Shape::of(&self.enforced);
+        let root = self.shape();
         let mut outcome = read(&arguments);
         // Rules that only garde knows should be reported too, and garde needs a whole input.
         if outcome.is_err() && !issues.is_empty() {
@@ -221,7 +220,7 @@ impl Contract {
                 fields.insert(real.clone(), value);
             }
         }
-        let mut issues = repair::repair_arguments(fields, &Shape::of(&self.enforced));
+        let mut issues = repair::repair_arguments(fields, &self.shape());
         let validator = self
             .validator()
             .map_err(|fault| format!("invalid schema: {fault}"))?;
@@ -231,14 +230,13 @@ impl Contract {
         Ok((arguments, issues))
     }
 
-    fn renamed(&self) -> &[(String, String)] {
-        let is_plain = |(key, _): (&String, _)| portable_name(key) == *key;
-        match self.published.get() {
-            Some(published) => &published.renamed,
-            // An unlisted tool is called without ever being published.
-            None if self.is_portable && !self.fields().all(is_plain) => &self.publication().renamed,
-            None => &[],
-        }
+    fn renamed(&self) -> &Renamed {
+        self.renamed.get_or_init(|| {
+            match self.is_portable && self.shape().keys().any(|key| portable_name(key) != key) {
+                true => rename_parameters(&mut portable(self.enforced())),
+                false => Vec::new(),
+            }
+        })
     }
 
     fn verdict(&self, mut issues: Vec<Issue>) -> Result<()> {
@@ -262,7 +260,7 @@ impl Contract {
 type ReadInput<'a> = dyn FnMut(&Value) -> Result<Option<garde::Report>, serde_path_to_error::Error<serde_json::Error>>
     + 'a;
 
-fn rename_parameters(schema: &mut Value) -> Vec<(String, String)> {
+fn rename_parameters(schema: &mut Value) -> Renamed {
     let mut renamed = Vec::new();
     let Some(Value::Object(properties)) = schema.get_mut("properties") else {
         return renamed;

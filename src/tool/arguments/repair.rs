@@ -16,7 +16,10 @@ const MAX_DEPTH: usize = 128;
 const MAX_QUOTED_BYTES: usize = 256 << 10;
 
 /// Gives the faults that it found on the way.
-pub(super) fn repair_arguments(arguments: &mut Map<String, Value>, shape: &Shape<'_>) -> Vec<Issue> {
+pub(super) fn repair_arguments(
+    arguments: &mut Map<String, Value>,
+    shape: &Shape<'_>,
+) -> Vec<Issue> {
     // Models invent a key for a tool that has no parameters.
     if shape.keys().next().is_none() && !shape.takes_other_keys() {
         arguments.retain(|key, _| shape.requires(key));
@@ -73,7 +76,13 @@ impl Repair {
         (self.quoted_bytes <= MAX_QUOTED_BYTES).then(|| serde_json::from_str(text).ok())?
     }
 
-    fn object(&mut self, fields: &mut Map<String, Value>, shape: &Shape<'_>, path: &Path<'_>, depth: usize) {
+    fn object(
+        &mut self,
+        fields: &mut Map<String, Value>,
+        shape: &Shape<'_>,
+        path: &Path<'_>,
+        depth: usize,
+    ) {
         let is_closed = shape.keys().next().is_some() && !shape.takes_other_keys();
         fields.retain(|key, value| {
             let path = Path::Key(path, key);
