@@ -6,6 +6,7 @@ use aws_lc_rs::hmac;
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD as BASE64, Engine};
 use subtle::ConstantTimeEq;
 
+use crate::ids::random;
 use crate::tool::error::{Error, Result};
 
 const MIN_KEY_BYTES: usize = 16;
@@ -65,13 +66,6 @@ impl Seal {
         signer.update(signed);
         signer.sign()
     }
-}
-
-/// A number that nobody can guess.
-pub(crate) fn random() -> u128 {
-    let mut bytes = [0; 16];
-    getrandom::fill(&mut bytes).expect("the system gives random numbers");
-    u128::from_le_bytes(bytes)
 }
 
 #[cfg(test)]

@@ -1,12 +1,12 @@
 //! The catalog at one moment: sorted entries, and their menus serialised once.
 
 use std::borrow::Cow;
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::{Arc, OnceLock};
 
 use bytes::Bytes;
 use serde_json::{Map, Value};
 
+use crate::ids::fingerprint;
 use crate::tool::arguments::nearest;
 use crate::tool::error::{Cause, Error, Result};
 use crate::tool::{Caller, Entry, Kind};
@@ -131,7 +131,7 @@ impl Snapshot {
                 .collect();
             let json = format!(r#"{{"{}":[{}]}}"#, list.key(), listings.join(","));
             Menu {
-                etag: format!("\"{:016x}\"", hash(&json)).into(),
+                etag: format!("\"{:016x}\"", fingerprint(&json)).into(),
                 json: json.into(),
             }
         };
@@ -143,12 +143,12 @@ impl Snapshot {
 
     /// Changes whenever a menu of this caller's does.
     pub(crate) fn hash(&self, caller: &Caller) -> u64 {
-        hash(List::ALL.map(|list| self.menu(list, caller).etag.clone()))
+        fingerprint(
+            List::ALL
+                .map(|list| self.menu(list, caller).etag.clone())
+                .concat(),
+        )
     }
-}
-
-fn hash(value: impl std::hash::Hash) -> u64 {
-    BuildHasherDefault::<DefaultHasher>::default().hash_one(value)
 }
 
 /// Sorts by `order`.

@@ -3,6 +3,7 @@
 //! A tool gets the server's client with `ctx.state::<Fetcher>()`.
 
 mod address;
+pub(crate) mod download;
 mod guard;
 mod settings;
 
@@ -22,7 +23,6 @@ use crate::{Error, Result};
 
 const MAX_REDIRECTS: usize = 10;
 const MAX_URL_BYTES: usize = 8192;
-const USER_AGENT: &str = concat!("toolrack/", env!("CARGO_PKG_VERSION"));
 
 /// Fetches URLs that a caller chose, without letting the caller into the server's own network.
 pub struct Fetcher {
@@ -155,8 +155,7 @@ impl Fetcher {
 
     async fn client(&self, guarded: bool) -> Result<&Client> {
         let build = async || {
-            let mut builder = Client::builder()
-                .user_agent(USER_AGENT)
+            let mut builder = download::client_builder()
                 .redirect(redirect::Policy::none())
                 .no_proxy()
                 // A kept connection would tie one worker's call to another worker's runtime.
@@ -191,12 +190,10 @@ impl Fetcher {
                 excerpt(&coding)
             )));
         }
-        self.check_size(response.content_length().unwrap_or(0))?;
-        let mut body = Vec::new();
-        while let Some(chunk) = response.chunk().await.map_err(|e| explain(&e, &url))? {
-            self.check_size((body.len() + chunk.len()) as u64)?;
-            body.extend_from_slice(&chunk);
-        }
+        let body = download::body_within(&mut response, self.max_bytes).await;
+        let body = body
+            .map_err(|e| explain(&e, &url))?
+            .ok_or_else(|| self.too_large())?;
         // These fail only for URLs with no host.
         let _ = (url.set_username(""), url.set_password(None));
         Ok(Fetched {
@@ -207,15 +204,12 @@ impl Fetcher {
         })
     }
 
-    fn check_size(&self, bytes: u64) -> Result<()> {
-        if bytes > self.max_bytes {
-            return Err(Error::refuse(format!(
-                "The response is over the limit of {} bytes. \
-                 The server's MCP_MAX_RESPONSE_BYTES setting raises it.",
-                self.max_bytes
-            )));
-        }
-        Ok(())
+    fn too_large(&self) -> Error {
+        Error::refuse(format!(
+            "The response is over the limit of {} bytes. \
+             The server's MCP_MAX_RESPONSE_BYTES setting raises it.",
+            self.max_bytes
+        ))
     }
 }
 

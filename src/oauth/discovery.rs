@@ -9,11 +9,12 @@ use url::Url;
 
 use super::keys::KeySet;
 use crate::config::is_loopback;
+use crate::net::download::{body_within, client_builder};
 use crate::tool::error::{Error, Result};
 
 /// For all the requests together: callers are waiting.
 const TIME_LIMIT: Duration = Duration::from_secs(10);
-const MAX_DOCUMENT_BYTES: usize = 1 << 20;
+const MAX_DOCUMENT_BYTES: u64 = 1 << 20;
 
 #[derive(Deserialize)]
 struct Metadata {
@@ -42,7 +43,7 @@ pub(super) async fn fetch_keys(name: &str, url: &Url) -> Result<KeySet> {
 
 /// Fetches are minutes apart, so no client is kept.
 async fn client_for(issuer: &Url) -> Result<Client> {
-    let mut builder = Client::builder().user_agent(concat!("toolrack/", env!("CARGO_PKG_VERSION")));
+    let mut builder = client_builder();
     if is_loopback(issuer) {
         builder = builder.no_proxy();
     }
@@ -99,13 +100,8 @@ async fn get<T: DeserializeOwned>(client: &Client, url: &Url) -> Result<T> {
     if !response.status().is_success() {
         return Err(Error::refuse(response.status().to_string()));
     }
-    let mut body = Vec::new();
-    while let Some(chunk) = response.chunk().await? {
-        body.extend_from_slice(&chunk);
-        if body.len() > MAX_DOCUMENT_BYTES {
-            return Err(Error::refuse(format!("over {MAX_DOCUMENT_BYTES} bytes")));
-        }
-    }
+    let body = body_within(&mut response, MAX_DOCUMENT_BYTES).await?;
+    let body = body.ok_or_else(|| Error::refuse(format!("over {MAX_DOCUMENT_BYTES} bytes")))?;
     Ok(serde_json::from_slice(&body)?)
 }
 

@@ -63,6 +63,8 @@ pub(super) struct Rules(Validation);
 
 impl Rules {
     pub(super) fn new(issuer: &str, audiences: impl Iterator<Item = String>) -> Self {
+        // The library picks none if another dependency turns on a second. An error means one is chosen.
+        let _ = jsonwebtoken::crypto::aws_lc::DEFAULT_PROVIDER.install_default();
         let mut validation = Validation::default();
         validation.set_issuer(&[issuer]);
         validation.aud = Some(audiences.collect());
@@ -86,6 +88,10 @@ impl Rules {
         };
         let decoded = jsonwebtoken::decode::<Map<String, Value>>(token, key, &validation);
         let claims = decoded.map_err(|error| Fault::of(error.kind()))?.claims;
+        // The library also takes a list that merely holds our issuer.
+        if !claims.get("iss").is_some_and(Value::is_string) {
+            return Err(Fault::of(&ErrorKind::InvalidIssuer));
+        }
         // Such a token is worth nothing without a proof of possession, which we cannot check.
         if claims.contains_key("cnf") {
             return Err(Fault::Other(

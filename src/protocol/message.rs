@@ -153,6 +153,10 @@ impl<'a> Rejection<'a> {
 
 impl<'a> Message<'a> {
     pub(crate) fn parse(text: &'a str) -> Result<Self, Rejection<'a>> {
+        // serde would fill the struct from an array too.
+        if !text.starts_with('{') {
+            return Err(diagnose(text, ""));
+        }
         let message: Self = parse(text).map_err(|error| diagnose(text, &error))?;
         let has_usable_id = message.id.as_deref().is_some_and(is_identifier);
         let fault = if message.id.is_some() && !has_usable_id && message.method.is_some() {

@@ -6,6 +6,7 @@ mod response;
 mod revision;
 mod session;
 mod uri_template;
+mod value;
 
 pub use message::LogLevel;
 pub(crate) use message::{Message, Params, Raw, Text, default_if_null, params_of, parse};
@@ -15,3 +16,4 @@ pub(crate) use revision::Revision;
 pub use session::Capability;
 pub(crate) use session::{Capabilities, Session};
 pub(crate) use uri_template::UriTemplate;
+pub(crate) use value::parse_value;

@@ -9,8 +9,8 @@ use futures_util::future::LocalBoxFuture;
 use super::hook::Call;
 use super::{Core, unless};
 use crate::config::LogFormat;
+use crate::ids::random;
 use crate::protocol::{Capabilities, LogLevel};
-use crate::seal::random;
 use crate::tool::error::{Cause, Error, Result};
 use crate::tool::{Caller, Context, Entry, Host, Kind, Origin, Questions, Reply, State};
 

@@ -9,10 +9,11 @@ use super::sessions::Slot;
 use super::unless;
 use super::{Core, Server};
 use crate::catalog::List;
+use crate::ids::random;
 use crate::protocol::{
     Capabilities, LogLevel, Message, Raw, Response, Revision, RpcError, Session, params_of, parse,
+    parse_value,
 };
-use crate::seal::random;
 
 impl Server {
     /// Answers one message or one batch. `None` means that no response is due.
@@ -148,13 +149,16 @@ impl Core {
     fn take_notice(&self, message: &Message<'_>, text: &str, peer: &Peer<'_>) {
         #[derive(Deserialize)]
         #[serde(rename_all = "camelCase")]
-        struct Cancelled {
-            request_id: Value,
+        struct Cancelled<'a> {
+            #[serde(borrow)]
+            request_id: Raw<'a>,
         }
         let Some(client) = peer.client() else { return };
         match (message.method.as_deref(), message.id.as_deref()) {
             (Some("notifications/cancelled"), _) => {
-                if let Ok(Cancelled { request_id }) = params_of(text) {
+                if let Ok(Cancelled { request_id }) = params_of(text)
+                    && let Ok(request_id) = parse_value(&request_id)
+                {
                     self.sessions
                         .deliver(client, Slot::Request(request_id), None);
                 }
@@ -163,7 +167,7 @@ impl Core {
                 let result = message
                     .result
                     .as_deref()
-                    .and_then(|result| serde_json::from_str(result).ok());
+                    .and_then(|result| parse_value(result).ok());
                 self.sessions
                     .deliver(client, Slot::Question(id.into()), result);
             }

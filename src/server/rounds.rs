@@ -14,8 +14,9 @@ use super::Server;
 use super::request::Request;
 use super::run::rpc_error;
 use super::sessions::Slot;
-use crate::protocol::{Response, RpcError, notification};
-use crate::seal::{Broken, random};
+use crate::ids::random;
+use crate::protocol::{Response, RpcError, notification, parse_value};
+use crate::seal::Broken;
 use crate::tool::error::{Cause, Error, Result};
 use crate::tool::{Context, Entry, Questions, Reply, Round};
 
@@ -122,8 +123,9 @@ impl Server {
             None => Round::default(),
         };
         if let Some(answers) = &request.params.input_responses {
-            let answers: BTreeMap<String, Value> =
-                serde_json::from_str(answers).map_err(|error| {
+            let answers: BTreeMap<String, Value> = parse_value(answers)
+                .and_then(serde_json::from_value)
+                .map_err(|error| {
                     RpcError::invalid_params(format!("Invalid `inputResponses`: {error}"))
                 })?;
             round.answers.extend(answers);
@@ -171,7 +173,7 @@ impl Server {
 
 /// What sealed state is good for: this caller making this very request.
 fn purpose(arguments: &str, request: &Request<'_>) -> String {
-    let mut arguments = serde_json::from_str(arguments).unwrap_or_else(|_| json!({}));
+    let mut arguments = parse_value(arguments).unwrap_or_else(|_| json!({}));
     arguments.sort_all_objects();
     let (name, uri) = (
         request.params.name.as_deref(),

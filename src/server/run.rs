@@ -10,7 +10,7 @@ use super::dispatch::write_cache_hints;
 use super::request::{Request, required};
 use super::rounds::Halt;
 use crate::completion::Completion;
-use crate::protocol::{Response, RpcError, default_if_null, params_of};
+use crate::protocol::{Response, RpcError, default_if_null, params_of, parse_value};
 use crate::tool::error::{Cause, Error};
 use crate::tool::{Entry, Kind, Reply};
 
@@ -148,7 +148,7 @@ fn check_mirrored_params(
     else {
         return Ok(());
     };
-    let arguments = serde_json::from_str(arguments).unwrap_or_default();
+    let arguments = parse_value(arguments).unwrap_or_default();
     tool.mirrored
         .iter()
         .try_for_each(|param| param.check(mirror, &arguments))

@@ -12,6 +12,7 @@ use super::arguments::Contract;
 use super::error::Result;
 use super::questions::Questions;
 use super::reply::Reply;
+use super::schema::items;
 use super::stats::Stats;
 use crate::protocol::{MirroredParam, UriTemplate};
 
@@ -197,7 +198,7 @@ impl Entry {
 }
 
 fn prompt_arguments(schema: &Value) -> Value {
-    let required = schema["required"].as_array().map_or(&[][..], Vec::as_slice);
+    let required = items(&schema["required"]);
     let properties = schema["properties"].as_object().into_iter().flatten();
     properties
         .map(|(name, property)| {

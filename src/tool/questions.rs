@@ -2,7 +2,6 @@
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::ops::Deref;
 
 use schemars::JsonSchema;
@@ -13,6 +12,7 @@ use super::arguments::Contract;
 use super::context::Context;
 use super::error::{Cause, Error, Result};
 use super::typed::Input;
+use crate::ids::fingerprint;
 use crate::protocol::{Capabilities, Capability};
 
 /// The [`Context`] of [`Tool::ask`](crate::Tool::ask), which can also put questions to the client.
@@ -204,7 +204,7 @@ impl Questions {
         read: impl FnOnce(&Value) -> Result<T>,
     ) -> Result<T> {
         let mut round = self.round.borrow_mut();
-        let hash = BuildHasherDefault::<DefaultHasher>::default().hash_one(params.to_string());
+        let hash = fingerprint(params.to_string());
         let is_same_question = round
             .asked
             .insert(key.to_owned(), hash)

@@ -74,7 +74,7 @@ impl RawTool {
     }
 
     /// Serves the schema in the plain form that every client accepts. The original is enforced.
-    pub fn portable(mut self) -> Self {
+    pub(crate) fn portable(mut self) -> Self {
         self.0.contract.is_portable = true;
         self
     }

@@ -3,6 +3,9 @@
 pub(crate) mod http;
 pub(crate) mod stdio;
 
+use crate::server::Server;
+use crate::{Error, Result};
+
 /// Ends on Ctrl-C or SIGTERM. The signals are caught from this call on, not from the first poll.
 pub(crate) fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
     #[cfg(unix)]
@@ -24,4 +27,13 @@ pub(crate) fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
             _ = terminate.recv() => {}
         }
     })
+}
+
+/// Ends, always with an error, on a signal that comes while the server is already closing.
+async fn second_signal(server: &Server) -> Result<()> {
+    server.core().closed().await;
+    stop_signal()?.await;
+    Err(Error::refuse(
+        "stopped by a second signal, with calls still running",
+    ))
 }

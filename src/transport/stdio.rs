@@ -32,6 +32,10 @@ impl Pipes {
         use std::os::fd::AsFd;
         let input = io::stdin().as_fd().try_clone_to_owned()?;
         let output = io::stdout().as_fd().try_clone_to_owned()?;
+        // Some parents hand over non-blocking pipes, and these are used from blocking threads.
+        [&input, &output]
+            .into_iter()
+            .try_for_each(|pipe| rustix::io::ioctl_fionbio(pipe, false))?;
         rustix::stdio::dup2_stdin(std::fs::File::open("/dev/null")?)?;
         rustix::stdio::dup2_stdout(io::stderr())?;
         Ok(Self {
@@ -87,9 +91,13 @@ pub(crate) async fn serve(server: Server, pipes: Pipes) -> Result<()> {
         connection.has_output.notify_one();
         Ok(())
     };
-    match tokio::try_join!(reading, connection.write(pipes.output)) {
-        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
-        _ => Ok(()),
+    let served = async { tokio::try_join!(reading, connection.write(pipes.output)) };
+    tokio::select! {
+        served = served => match served {
+            Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
+            _ => Ok(()),
+        },
+        error = super::second_signal(&connection.server) => error,
     }
 }
 

@@ -183,3 +183,77 @@ async fn an_illegal_parameter_name_is_mapped_back() {
         (&json!("a"), &json!(2))
     );
 }
+
+#[tokio::test]
+async fn nothing_that_was_sent_is_dropped_or_changed_in_silence() {
+    let server = testbed();
+    for (tool, arguments, expected) in [
+        (
+            "draw",
+            json!({ "colour": "", "kind": "circle", "radius": 1, "side": 2 }),
+            "'side'",
+        ),
+        (
+            "draw",
+            json!({ "colour": "", "kind": "blob" }),
+            r#"kind: must be one of "circle", "square""#,
+        ),
+        (
+            "draw",
+            json!({ "colour": "", "radius": 1 }),
+            "kind: is required",
+        ),
+        (
+            "nested",
+            json!({ "page_size": 1, "page[size]": 2 }),
+            "page_size: is not a known field",
+        ),
+    ] {
+        let issues = issues(&server, tool, arguments).await;
+        assert!(
+            matches!(&issues[..], [only] if only.contains(expected)),
+            "{issues:?}"
+        );
+    }
+    let disguised = r#"{"anything":{"\u0024serde_json::private::RawValue":"[1]"}}"#;
+    assert_eq!(
+        answer(server.post("/invoke/nested").body(disguised))
+            .await
+            .0,
+        400
+    );
+}
+
+#[tokio::test]
+async fn a_deep_recursive_choice_is_judged_promptly() {
+    let server = testbed();
+    for (leaf, status) in [(1, 200), (-1, 400)] {
+        let rule = (0..40).fold(
+            json!({ "op": "is", "value": leaf }),
+            |rule, _| json!({ "of": rule, "op": "not" }),
+        );
+        assert_eq!(
+            server.invoke("nested", json!({ "rule": rule })).await.0,
+            status
+        );
+    }
+}
+
+#[tokio::test]
+async fn a_schema_that_names_no_properties_passes_every_key_on() {
+    let echo = toolrack::RawTool::new(
+        "echo",
+        "Echoes.",
+        json!({ "type": "object" }),
+        async |arguments, _| toolrack::Reply::json(&arguments),
+    );
+    let server = toolrack::Server::builder()
+        .offer(echo)
+        .build()
+        .await
+        .unwrap();
+    assert_eq!(
+        server.call("echo", json!({ "a": 1 })).await.unwrap(),
+        json!({ "a": 1 })
+    );
+}

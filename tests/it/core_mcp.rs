@@ -154,6 +154,7 @@ async fn a_bad_message_gets_the_right_error_under_its_id() {
             json!(null),
         ),
         (b"7", -32600, json!(null)),
+        (b"true", -32600, json!(null)),
         (b"[]", -32600, json!(null)),
         (
             br#"{"jsonrpc":"2.0","id":null,"method":"ping"}"#,

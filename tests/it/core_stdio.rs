@@ -6,7 +6,7 @@ use std::process::{ChildStdout, Stdio};
 use serde_json::{Value, json};
 
 use crate::core_client::tool_call;
-use crate::support::{Process, example, rpc, with_meta};
+use crate::support::{Process, example, rpc, wait_for, with_meta};
 
 struct Client {
     process: Process,
@@ -176,4 +176,21 @@ fn questions_and_changes_share_the_stream() {
         (&result_of(4)["isError"], &result_of(5)["resultType"]),
         (&json!(true), &json!("complete"))
     );
+}
+
+#[cfg(unix)]
+#[test]
+fn a_second_signal_ends_a_server_whose_output_nobody_reads() {
+    let mut client = Client::start();
+    (0..200).for_each(|id| client.send(&rpc(id, "tools/list", json!({}))));
+    client.call(200, "plain", json!({}));
+    client.process.log_line("tool=plain");
+    let status = wait_for(
+        || "the server to stop".into(),
+        || {
+            client.process.terminate();
+            client.process.child.try_wait().unwrap()
+        },
+    );
+    assert_eq!(status.code(), Some(1));
 }

@@ -229,7 +229,5 @@ fn telling_headers(response: &Response) -> BTreeMap<&str, String> {
 
 /// The first `chars` characters of `text`.
 pub(super) fn prefix(text: &str, chars: usize) -> &str {
-    text.char_indices()
-        .nth(chars)
-        .map_or(text, |(end, _)| &text[..end])
+    crate::page::split_chars(text, chars).0
 }

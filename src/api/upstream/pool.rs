@@ -5,7 +5,10 @@ use std::collections::HashMap;
 use std::time::Duration;
 
 use reqwest::{Client, redirect, retry};
-use url::{Host, Url};
+use url::Url;
+
+use crate::config::is_loopback;
+use crate::net::download::client_builder;
 
 /// Under the minute after which most proxies drop an idle connection: a write that meets a dead
 /// connection cannot be retried.
@@ -28,11 +31,7 @@ thread_local! {
 pub(super) fn client_for(url: &Url) -> reqwest::Result<Client> {
     let route = Route {
         tls: url.scheme() == "https",
-        loopback: match url.host() {
-            Some(Host::Ipv4(address)) => address.is_loopback(),
-            Some(Host::Ipv6(address)) => address.is_loopback(),
-            host => host == Some(Host::Domain("localhost")),
-        },
+        loopback: is_loopback(url),
     };
     CLIENTS.with_borrow_mut(|clients| {
         if let Some(client) = clients.get(&route) {
@@ -45,12 +44,16 @@ pub(super) fn client_for(url: &Url) -> reqwest::Result<Client> {
 }
 
 fn build(route: Route) -> reqwest::Result<Client> {
-    let mut builder = Client::builder()
-        .user_agent(concat!("toolrack/", env!("CARGO_PKG_VERSION")))
+    let mut builder = client_builder()
         .redirect(redirect::Policy::none())
         .retry(retry::never())
         .connect_timeout(CONNECT_TIMEOUT)
         .pool_idle_timeout(IDLE_TIMEOUT);
+    // reqwest's own 30 s would cut a slow upload short, whatever the API's timeout.
+    #[cfg(target_os = "linux")]
+    {
+        builder = builder.tcp_user_timeout(None);
+    }
     if !route.tls {
         // Loading the system's certificates is slow, and fails on a machine that has none.
         builder = builder.tls_certs_only([]);

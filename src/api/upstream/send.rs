@@ -12,6 +12,7 @@ use super::auth::REDACTED;
 use super::style::{Location, Parameter};
 use super::{Auth, DryRun, Payload, Request, Response, Upstream, is_read, pool};
 use crate::api::shape;
+use crate::net::download::body_within;
 use crate::tool::Context;
 use crate::{Error, Result};
 
@@ -210,19 +211,9 @@ impl Upstream {
         *request.headers_mut() = headers;
         *request.body_mut() = hop.body.as_ref().map(|body| body.bytes.clone().into());
         let mut answer = client.execute(request).await?;
-        if answer
-            .content_length()
-            .is_some_and(|length| length > MAX_RESPONSE_BYTES as u64)
-        {
-            return Err(Failure::TooLarge);
-        }
-        let mut body = Vec::new();
-        while let Some(chunk) = answer.chunk().await? {
-            if body.len() + chunk.len() > MAX_RESPONSE_BYTES {
-                return Err(Failure::TooLarge);
-            }
-            body.extend_from_slice(&chunk);
-        }
+        let body = body_within(&mut answer, MAX_RESPONSE_BYTES as u64)
+            .await?
+            .ok_or(Failure::TooLarge)?;
         Ok(Response::new(
             answer.status(),
             std::mem::take(answer.headers_mut()),

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeSet;
 use std::ffi::OsString;
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::{env, fs};
@@ -13,6 +12,7 @@ use tokio::process::Command;
 
 use super::process::Group;
 use crate::cli::new::file_name::{TOOLS, fault_of};
+use crate::ids::fingerprint;
 use crate::{Error, Result};
 
 /// What `cargo run` told us about our own package. Build scripts of dependencies that watch
@@ -107,7 +107,7 @@ impl Cargo {
         // These let build.rs stay out of it, so that a tool edit leaves the library alone. It
         // does run when it has a bad file name to explain.
         let files = self.tool_files();
-        let hash = BuildHasherDefault::<DefaultHasher>::default().hash_one(&files);
+        let hash = fingerprint(format!("{files:?}"));
         command.env("TOOLRACK_DEV_FILES", hash.to_string());
         match files.iter().find_map(|name| fault_of(name)) {
             Some(_) => command.env_remove("TOOLRACK_DEV"),

@@ -16,7 +16,7 @@ use super::build::{Cargo, sources_of};
 use super::relay::Backends;
 use super::watch::Sources;
 use super::{RELOADED, backend};
-use crate::seal::random;
+use crate::ids::random;
 use crate::transport::stop_signal;
 use crate::{Error, Result};
 

@@ -57,6 +57,15 @@ pub(super) fn add_violation(
             .iter()
             .for_each(|error| add_violation(error, arguments, issues));
     }
+    let tags = match error.kind() {
+        Violation::AnyOf { context } | Violation::OneOfNotValid { context } => {
+            shared_faults(context)
+        }
+        // While a variant is wrong, its own keys count as strays too.
+        Violation::UnevaluatedProperties { .. } if !issues.is_empty() => return,
+        _ => Vec::new(),
+    };
+    let error = tags.first().copied().unwrap_or(error);
     let mut path = String::new();
     let mut value = arguments;
     for segment in error.instance_path().as_str().split('/').skip(1) {
@@ -77,7 +86,10 @@ pub(super) fn add_violation(
     }
     // A value of the wrong type breaks its other rules too; one complaint is enough.
     if issues.last().is_none_or(|last| last.path != path) {
-        issues.push(Issue::new(path, describe(error)));
+        issues.push(Issue::new(
+            path,
+            describe(error, tags.get(1..).unwrap_or_default()),
+        ));
     }
 }
 
@@ -102,8 +114,33 @@ fn intended_branch<'a, 'e>(
         .map(Vec::as_slice)
 }
 
-/// Never repeats the value, which may be huge or secret.
-fn describe(error: &ValidationError<'_>) -> String {
+/// A fault that every branch of a choice finds in one place, such as a wrong or missing tag.
+fn shared_faults<'a, 'e>(branches: &'a [Vec<ValidationError<'e>>]) -> Vec<&'a ValidationError<'e>> {
+    let are_alike = |a: &ValidationError<'_>, b: &ValidationError<'_>| match (a.kind(), b.kind()) {
+        _ if a.instance_path() != b.instance_path() => false,
+        (Violation::Required { property: a }, Violation::Required { property: b }) => a == b,
+        (a, b) => matches!(
+            (a, b),
+            (Violation::Constant { .. }, Violation::Constant { .. })
+        ),
+    };
+    let in_every_branch = |fault| {
+        branches
+            .iter()
+            .map(|errors| errors.iter().find(|it| are_alike(fault, it)))
+            .collect()
+    };
+    branches
+        .iter()
+        .take(1)
+        .flatten()
+        .find_map(in_every_branch)
+        .unwrap_or_default()
+}
+
+/// `alternatives` are the same fault in other branches. This never repeats the value, which may be
+/// huge or secret.
+fn describe(error: &ValidationError<'_>, alternatives: &[&ValidationError<'_>]) -> String {
     let count =
         |limit: u64, thing: &str| format!("{limit} {thing}{}", if limit == 1 { "" } else { "s" });
     match error.kind() {
@@ -122,7 +159,9 @@ fn describe(error: &ValidationError<'_>) -> String {
         Violation::Pattern { pattern } => format!("must match the pattern {pattern}"),
         _ => {
             let (mut choices, mut kinds) = (Vec::new(), Vec::new());
-            gather_expected(error, &mut choices, &mut kinds);
+            for error in [error].iter().chain(alternatives) {
+                gather_expected(error, &mut choices, &mut kinds);
+            }
             if !choices.is_empty() {
                 let more = if choices.len() > MAX_LISTED_CHOICES {
                     ", ..."
@@ -184,9 +223,17 @@ pub(super) fn stand_in_for_bad_fields(arguments: &mut Value, root: &Shape<'_>, i
 }
 
 /// Adds what garde found and the schema did not.
-pub(super) fn add_report(report: &garde::Report, root: &Shape<'_>, issues: &mut Vec<Issue>) {
+pub(super) fn add_report(
+    report: &garde::Report,
+    root: &Shape<'_>,
+    is_derived: bool,
+    issues: &mut Vec<Issue>,
+) {
     let from_schema = issues.len();
-    for (path, error) in report.iter().take(MAX_ISSUES) {
+    for (path, error) in report.iter() {
+        if issues.len() >= MAX_ISSUES {
+            break;
+        }
         let message = error.message();
         let (path, shape) = on_the_wire(&path.to_string(), root);
         let field = path.split(['.', '[']).next().unwrap_or_default();
@@ -199,7 +246,9 @@ pub(super) fn add_report(report: &garde::Report, root: &Shape<'_>, issues: &mut 
         let is_known = match &shape {
             // Plain `length` counts bytes, but the menu promises characters.
             Some(shape)
-                if message.starts_with("length is greater") && shape.limits_characters() =>
+                if is_derived
+                    && message.starts_with("length is greater")
+                    && shape.limits_characters() =>
             {
                 true
             }

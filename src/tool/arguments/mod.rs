@@ -19,6 +19,7 @@ use self::shape::Shape;
 use super::error::{Cause, Error, Issue, Result};
 use super::schema::{self, portable, portable_name};
 use super::typed::Input;
+use crate::protocol::parse_value;
 
 /// Parameters whose real name no model API accepts, as (published, real).
 type Renamed = Vec<(String, String)>;
@@ -146,9 +147,11 @@ impl Contract {
     fn validator(&self) -> Result<&Validator, &str> {
         let compile = || {
             let options = jsonschema::options().should_validate_formats(false);
-            options
-                .build(self.enforced())
-                .map_err(|error| error.to_string())
+            let schema = match self.is_portable {
+                true => Cow::Owned(schema::without_recursion(self.enforced())),
+                false => Cow::Borrowed(self.enforced()),
+            };
+            options.build(&schema).map_err(|error| error.to_string())
         };
         self.validator
             .get_or_init(compile)
@@ -193,7 +196,7 @@ impl Contract {
             outcome = read(&arguments);
         }
         match outcome {
-            Ok(Some(report)) => issues::add_report(&report, &root, &mut issues),
+            Ok(Some(report)) => issues::add_report(&report, &root, self.is_portable, &mut issues),
             Err(error) if issues.is_empty() => {
                 let path = error.path().to_string();
                 issues.push(Issue::new(
@@ -210,13 +213,16 @@ impl Contract {
     fn check(&self, json: &str) -> Result<(Value, Vec<Issue>)> {
         let mut arguments = match json.trim() {
             "" | "null" => Map::new().into(),
-            json => serde_json::from_str(json).map_err(|error| Error(Cause::BadJson(error)))?,
+            json => parse_value(json).map_err(|error| Error(Cause::BadJson(error)))?,
         };
         let Value::Object(fields) = &mut arguments else {
             return Err(Error::invalid("", "the arguments must be a JSON object"));
         };
         for (published, real) in self.renamed() {
-            if let Some(value) = fields.shift_remove(published) {
+            // With both spellings sent, the published one is left to be refused as unknown.
+            if !fields.contains_key(real)
+                && let Some(value) = fields.shift_remove(published)
+            {
                 fields.insert(real.clone(), value);
             }
         }

@@ -4,6 +4,7 @@ use serde_json::{Map, Value};
 
 use super::issues::{MAX_ISSUES, Path};
 use super::shape::{Shape, kind_of};
+use crate::protocol::parse_value;
 use crate::tool::error::Issue;
 
 /// Gemini CLI adds this to the arguments of every tool.
@@ -21,7 +22,7 @@ pub(super) fn repair_arguments(
     shape: &Shape<'_>,
 ) -> Vec<Issue> {
     // Models invent a key for a tool that has no parameters.
-    if shape.keys().next().is_none() && !shape.takes_other_keys() {
+    if shape.declares_no_keys() && !shape.takes_other_keys() {
         arguments.retain(|key, _| shape.requires(key));
     }
     arguments.retain(|key, _| !CLIENT_KEYS.contains(&key.as_str()) || shape.has_key(key));
@@ -73,7 +74,7 @@ impl Repair {
         if text.trim_start().starts_with(['[', '{']) {
             self.quoted_bytes += text.len();
         }
-        (self.quoted_bytes <= MAX_QUOTED_BYTES).then(|| serde_json::from_str(text).ok())?
+        (self.quoted_bytes <= MAX_QUOTED_BYTES).then(|| parse_value(text).ok())?
     }
 
     fn object(

@@ -70,6 +70,11 @@ impl<'a> Shape<'a> {
             .map(String::as_str)
     }
 
+    /// An object with an empty `properties`. One with none at all says nothing about its keys.
+    pub(super) fn declares_no_keys(&self) -> bool {
+        self.keyword("properties").next().is_some() && self.keys().next().is_none()
+    }
+
     pub(super) fn has_key(&self, key: &str) -> bool {
         self.keyword("properties").any(|it| it.get(key).is_some()) || self.requires(key)
     }

@@ -56,6 +56,9 @@ fn generate(settings: SchemaSettings, by: Generate) -> Value {
         root.shift_remove("title");
     }
     refine(&mut schema, is_input, false);
+    if is_input && schema["type"] == "object" && schema.get("properties").is_none() {
+        schema["properties"] = json!({});
+    }
     schema
 }
 
@@ -88,6 +91,13 @@ fn refine(schema: &mut Value, is_input: bool, is_part: bool) {
     if is_input && !is_part && !has_parts && keywords.contains_key("properties") {
         keywords
             .entry("additionalProperties")
+            .or_insert(false.into());
+    }
+    // A key of another variant of a flattened enum would otherwise be dropped in silence.
+    let is_flattened = has_parts && keywords.contains_key("properties");
+    if is_input && !is_part && is_flattened && !json!(keywords).to_string().contains(r#""$ref":"#) {
+        keywords
+            .entry("unevaluatedProperties")
             .or_insert(false.into());
     }
     let shares_object = has_parts && (is_part || keywords.contains_key("type"));

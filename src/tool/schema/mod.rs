@@ -45,6 +45,32 @@ pub(crate) fn referent<'a>(root: &'a Value, schema: &Value) -> Option<&'a Value>
     root.pointer(&percent_encoding::percent_decode_str(pointer).decode_utf8_lossy())
 }
 
+/// A derived schema, whose definitions are its recursive types, with the recursion cut off as it is
+/// in the published one. A validator's work on a recursive choice grows exponentially with its depth.
+pub(crate) fn without_recursion(root: &Value) -> Value {
+    fn cut(schema: &mut Value, is_in_definition: bool) {
+        let Some(keywords) = schema.as_object_mut() else {
+            return;
+        };
+        if keywords
+            .get("$ref")
+            .is_some_and(|target| is_in_definition || target == "#")
+        {
+            keywords.shift_remove("$ref");
+        }
+        for_each_child(keywords, |child| cut(child, is_in_definition));
+    }
+    let mut schema = root.clone();
+    cut(&mut schema, false);
+    schema
+        .get_mut("$defs")
+        .and_then(Value::as_object_mut)
+        .into_iter()
+        .flatten()
+        .for_each(|(_, it)| cut(it, true));
+    schema
+}
+
 /// The items of an array, and none for anything else.
 pub(crate) fn items(value: &Value) -> &[Value] {
     value.as_array().map_or(&[], Vec::as_slice)

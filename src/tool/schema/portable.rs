@@ -115,6 +115,7 @@ impl Publisher<'_> {
                 .as_str()
                 .is_some_and(|format| STANDARD_FORMATS.contains(&format)),
             "default" => !value.is_null(),
+            "unevaluatedProperties" => value != false,
             _ => true,
         });
         for_each_child(keywords, |child| self.normalise(child));

@@ -51,7 +51,19 @@ impl Site {
         })?;
         let limit = self.server.core().settings.max_request_bytes.get();
         let limit = VALUES_ALWAYS_ALLOWED.max(limit / BYTES_FOR_EACH_VALUE);
-        if body.len() > limit && count_values(&body) > limit {
+        // The quick count, which looks inside strings too, clears nearly every body.
+        let in_block = |block: &[u8]| {
+            block
+                .iter()
+                .map(|byte| u8::from(starts_value(*byte)))
+                .sum::<u8>()
+        };
+        let marks = || {
+            body.chunks(128)
+                .map(|block| usize::from(in_block(block)))
+                .sum::<usize>()
+        };
+        if body.len() > limit && marks() > limit && count_values(&body) > limit {
             let message = format!(
                 "A body may hold {limit} JSON values, and more with a higher MCP_MAX_REQUEST_BYTES."
             );
@@ -107,11 +119,15 @@ impl Site {
     }
 }
 
+fn starts_value(byte: u8) -> bool {
+    matches!(byte, b',' | b'[' | b'{')
+}
+
 /// The values inside the outermost one, and one more for each empty array or object.
 fn count_values(json: &[u8]) -> usize {
     let (mut count, mut rest) = (0, json);
     while let Some((byte, after)) = rest.split_first() {
-        count += usize::from(matches!(byte, b',' | b'[' | b'{'));
+        count += usize::from(starts_value(*byte));
         rest = if *byte == b'"' {
             after_string(after)
         } else {

@@ -12,8 +12,8 @@ use super::headers::{Headers, path_of, text};
 use super::reply::failure;
 use super::sse::{EventStream, event_response};
 use super::{Site, Worker};
+use crate::ids::random;
 use crate::protocol::{Mirror, Response, Revision};
-use crate::seal::random;
 use crate::server::{Event, Exchange, Peer};
 use crate::tool::{Caller, Origin};
 

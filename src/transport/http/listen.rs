@@ -125,17 +125,10 @@ pub(crate) async fn serve(
         calls_end().await;
         wait_until(is_unconnected, request_timeout).await;
     };
-    let impatience = async {
-        server.core().closed().await;
-        crate::transport::stop_signal()?.await;
-        Err(Error::refuse(
-            "stopped by a second signal, with calls still running",
-        ))
-    };
     tokio::select! {
         ended = running => Ok(ended?),
         () = shutdown => Ok(()),
-        error = impatience => error,
+        error = crate::transport::second_signal(&server) => error,
     }
 }
 
