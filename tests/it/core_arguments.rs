@@ -233,7 +233,7 @@ async fn a_deep_recursive_choice_is_judged_promptly() {
             |rule, _| json!({ "of": rule, "op": "not" }),
         );
         assert_eq!(
-            server.invoke("nested", json!({ "rule": rule })).await.0,
+            server.invoke("judge", json!({ "rule": rule })).await.0,
             status
         );
     }
