@@ -12,8 +12,8 @@ import { listeningUrl } from "./listening.ts";
 const browser = await chromium.launch({ executablePath: process.env.CHROMIUM });
 after(() => browser.close());
 
-async function serve(t: TestContext, env: Record<string, string> = {}) {
-  const child = spawn(`${process.env.EXAMPLES}/playground_fixture`, {
+async function serve(t: TestContext, env: Record<string, string> = {}, program = "playground_fixture") {
+  const child = spawn(`${process.env.EXAMPLES}/${program}`, {
     env: { ...process.env, MCP_HTTP_PORT: "0", ...env },
   });
   t.after(() => child.kill("SIGKILL"));
@@ -253,6 +253,12 @@ test("it is light or dark as the system is, until it is switched", async (t) => 
   await button(page, "Switch between light and dark").click();
   await page.reload();
   assert.equal(await isDark(), false);
+});
+
+test("it works where the routes are mounted under a prefix", async (t) => {
+  const page = await open(t, `${(await serve(t, {}, "mounted")).url}/agent/`);
+  await page.getByText("Live").waitFor();
+  assert.match((await page.locator("#route").textContent()) ?? "", /^POST \/agent\/invoke\//);
 });
 
 test("another page cannot frame it", async (t) => {
