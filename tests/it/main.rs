@@ -1,3 +1,37 @@
-//! Tests that drive the built binary. Every file in this folder is part of them.
+//! Tests that drive the built binary.
 
-automod::dir!("tests/it");
+mod api_bodies;
+mod api_mapping;
+mod api_menu;
+mod api_requests;
+mod api_responses;
+mod api_support;
+mod cli_call;
+mod cli_dev;
+mod cli_install;
+mod cli_new;
+mod core_arguments;
+mod core_client;
+mod core_http;
+mod core_mcp;
+mod core_questions;
+mod core_schemas;
+mod core_settings;
+mod core_stdio;
+mod core_streams;
+mod manual;
+mod playground;
+mod support;
+mod team_insight;
+mod team_limits;
+mod team_oauth;
+mod team_rights;
+mod team_shutdown;
+mod team_support;
+mod toolbox_calculator;
+mod toolbox_fetch;
+mod toolbox_files;
+mod toolbox_machine;
+mod toolbox_paths;
+mod toolbox_search;
+mod toolbox_support;
