@@ -156,7 +156,7 @@ impl Content {
     }
 }
 
-pub(super) fn write_text(out: &mut Vec<u8>, text: &str) {
+fn write_text(out: &mut Vec<u8>, text: &str) {
     out.extend_from_slice(br#"{"type":"text","text":"#);
     push_json_string(out, text);
     out.push(b'}');

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::content::{Content, write_text};
+use super::content::Content;
 use super::error::Result;
 use super::schema::OutputShape;
 use crate::protocol::Revision;
@@ -24,7 +24,7 @@ pub struct Reply(Body);
 
 #[derive(Debug, Clone, PartialEq)]
 enum Body {
-    /// A serialised object on one line.
+    /// A serialised object with no control character.
     Json(String),
     Content(Vec<Content>),
 }
@@ -82,8 +82,9 @@ impl Reply {
         out.extend_from_slice(br#""content":["#);
         match &self.0 {
             Body::Json(json) => {
-                write_text(out, json);
-                out.extend_from_slice(br#"],"structuredContent":"#);
+                out.extend_from_slice(br#"{"type":"text","text":""#);
+                escape_json(out, json);
+                out.extend_from_slice(br#""}],"structuredContent":"#);
                 out.extend_from_slice(json.as_bytes());
             }
             Body::Content(blocks) => {
@@ -122,12 +123,13 @@ impl Reply {
     }
 }
 
-/// Serialises onto one line, as a stream needs. Only a `RawValue` can bring line breaks.
+/// Serialises with no control character, as a stream and [`escape_json`] need. Only the white space
+/// of a `RawValue` can bring one.
 fn serialise(value: &(impl Serialize + ?Sized)) -> Result<String> {
     let json = serde_json::to_string(value)?;
-    let has_line_break = memchr::memchr2(b'\n', b'\r', json.as_bytes()).is_some();
-    Ok(if has_line_break {
-        json.replace(['\n', '\r'], " ")
+    let has_control = memchr::memchr3(b'\n', b'\r', b'\t', json.as_bytes()).is_some();
+    Ok(if has_control {
+        json.replace(['\n', '\r', '\t'], " ")
     } else {
         json
     })
@@ -141,6 +143,31 @@ fn serialise_quickly(value: &impl Serialize) -> Result<String> {
         serialise(value)
     } else {
         Ok(json)
+    }
+}
+
+/// Escapes JSON for a string. It is dense in quotes and backslashes and has nothing else to escape,
+/// so a loop with no branch for each byte is several times quicker than a general escaper.
+fn escape_json(out: &mut Vec<u8>, json: &str) {
+    const BLOCK: usize = 64;
+    let is_special = |byte: u8| (byte == b'"') | (byte == b'\\');
+    let mut escaped = [0; 256];
+    for block in json.as_bytes().chunks(BLOCK) {
+        if !block
+            .iter()
+            .fold(false, |any, byte| any | is_special(*byte))
+        {
+            out.extend_from_slice(block);
+            continue;
+        }
+        let mut end = 0_u8;
+        for &byte in block {
+            escaped[usize::from(end)] = b'\\';
+            end += u8::from(is_special(byte));
+            escaped[usize::from(end)] = byte;
+            end += 1;
+        }
+        out.extend_from_slice(&escaped[..end.into()]);
     }
 }
 

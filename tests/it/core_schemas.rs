@@ -97,7 +97,7 @@ async fn results_are_complete_in_each_half_and_fit_their_schema() {
     for (name, arguments) in [
         (
             "flat",
-            json!({ "big": 9_007_199_254_740_993_u64, "note": "\"\\\n\u{1}é" }),
+            json!({ "big": 9_007_199_254_740_993_u64, "note": "\"\\\n\u{1}é".repeat(50) + &"\\".repeat(200) + &"x".repeat(200) }),
         ),
         (
             "nested",
