@@ -7,6 +7,7 @@ built with cargo's stock dev profile, and "tuned" without debug info, as toolrac
 """
 
 import argparse
+import json
 import os
 import re
 import subprocess
@@ -32,10 +33,10 @@ def wait_for(condition: Callable[[], object], log: Path) -> None:
         time.sleep(0.02)
 
 
-def answer(port: int, tool: str) -> str:
+def answer(port: int, tool: str, field: str) -> str:
     connection = HTTPConnection("127.0.0.1", port)
     try:
-        connection.request("POST", f"/invoke/{tool}", b'{"name":"Ada","text":"Ada"}')
+        connection.request("POST", f"/invoke/{tool}", json.dumps({field: "Ada"}))
         return connection.getresponse().read().decode()
     finally:
         connection.close()
@@ -59,12 +60,12 @@ def measure(tree: Path, port: int, log: Path, turn: int) -> dict[str, float]:
 
     def edit_tool() -> None:
         change_greeting(tree / "src/tools/greeter.rs", greeting)
-        wait_for(lambda: f"{greeting}, Ada" in answer(port, "greeter"), log)
+        wait_for(lambda: f"{greeting}, Ada" in answer(port, "greeter", "name"), log)
 
     def add_tool() -> None:
         new = [str(TARGET / "debug/toolrack"), "new", tool]
         subprocess.run(new, cwd=tree, check=True, capture_output=True)
-        wait_for(lambda: '"error"' not in answer(port, tool), log)
+        wait_for(lambda: '"error"' not in answer(port, tool, "text"), log)
 
     cases: dict[str, Callable[[], None]] = {
         "rmcp": lambda: rebuild_rmcp("true"),

@@ -51,7 +51,7 @@ impl Api {
         );
         let held_back = match self.writes_held_back {
             0 => String::new(),
-            writes => format!(" ({writes} because writes are not allowed)"),
+            writes => format!(" ({writes} are writes: see --allow-writes)"),
         };
         format!(
             "{} found, {served} served, {filtered} filtered{held_back}, {skipped} skipped",

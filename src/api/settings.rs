@@ -61,6 +61,19 @@ pub(crate) struct Settings {
 }
 
 impl Settings {
+    /// The environment variables that the mapping file needs.
+    pub(crate) fn config_variables(&self) -> Result<Vec<String>> {
+        let file = self
+            .config_file()
+            .map(|path| mapping::File::read(path, &mut Sources::default()))
+            .transpose()?;
+        Ok(file
+            .iter()
+            .flat_map(mapping::File::variables)
+            .cloned()
+            .collect())
+    }
+
     pub(crate) fn replaces_built_ins(&self) -> bool {
         self.openapi.is_some()
     }

@@ -41,19 +41,25 @@ impl Options {
         };
         crate::logging::start(self.server.log_format, level)?;
 
-        let builder = builder
-            .state(Workspace::open(
-                &self.workspace,
-                purpose == Use::Public,
-                self.api.config_file(),
-            )?)
-            .state(Fetcher::new(&self.net)?);
+        let workspace = Workspace::open(
+            &self.workspace,
+            purpose == Use::Public,
+            self.api.config_file(),
+        )?;
+        let fetcher = Fetcher::new(&self.net)?;
         let builder = if self.api.replaces_built_ins() {
+            if self.workspace.allow_write {
+                tracing::warn!(
+                    "--allow-write is for the file tools; an API's writes need --allow-writes"
+                );
+            }
             builder.without_own_entries()
         } else {
             builder
         };
-        let server = builder.build_with(self.server.clone()).await?;
+        let server = builder
+            .build_with(self.server.clone(), workspace, fetcher)
+            .await?;
         api::mount(&self.api, server.catalog(), purpose != Use::OneCommand).await?;
         server.catalog().filter().warn_of_unmatched();
         Ok(server)

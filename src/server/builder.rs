@@ -9,9 +9,11 @@ use super::hook::{Call, Hook};
 use super::{About, Core, Server};
 use crate::catalog::{Catalog, ToolFilter};
 use crate::config::{self, Settings};
+use crate::net::Fetcher;
 use crate::seal::Seal;
 use crate::tool::error::{Cause, Error, Result};
 use crate::tool::{Entry, Registration, Reply, State};
+use crate::workspace::Workspace;
 
 type Setup = Box<dyn FnOnce(State) -> LocalBoxFuture<'static, Result<State>>>;
 
@@ -94,20 +96,31 @@ impl Builder {
         }
     }
 
-    /// Builds the server, with its settings from the environment.
+    /// Builds the server, with its settings from the environment. Who can reach it is not known
+    /// here, so its [`Workspace`] is off unless `MCP_WORKSPACE_ROOT` names a folder.
     ///
     /// # Errors
     /// If a setting is bad, shared state cannot be made, or an entry has an illegal or duplicate
     /// name or no description.
     pub async fn build(self) -> Result<Server> {
-        self.build_with(config::from_env()?).await
+        let workspace = Workspace::open(&config::from_env()?, true, None)?;
+        let fetcher = Fetcher::new(&config::from_env()?)?;
+        self.build_with(config::from_env()?, workspace, fetcher)
+            .await
     }
 
-    pub(crate) async fn build_with(mut self, settings: Settings) -> Result<Server> {
+    pub(crate) async fn build_with(
+        mut self,
+        settings: Settings,
+        workspace: Workspace,
+        fetcher: Fetcher,
+    ) -> Result<Server> {
         let catalog = Catalog::new(ToolFilter::new(&settings.tools, &settings.exclude_tools)?);
         let mut state = State::default();
         state.insert(catalog.clone());
         state.insert(self.about.clone());
+        state.insert(workspace);
+        state.insert(fetcher);
         for setup in self.setups {
             state = setup(state).await?;
         }

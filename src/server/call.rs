@@ -113,7 +113,7 @@ fn hide_unexpected(error: Error, entry: &Entry) -> Error {
         reference = format!("{reference:012x}"),
         "{error}"
     );
-    Error(Cause::Logged(reference))
+    Error(Cause::Logged(reference, error.to_string().into()))
 }
 
 /// Counts and logs a call when it ends, also when it ends by being dropped.

@@ -25,8 +25,9 @@ pub(crate) enum Cause {
     NotFound(String),
     Invalid(Vec<Issue>),
     Unexpected(BoxError),
-    /// An unexpected error that has been logged under this reference.
-    Logged(u64),
+    /// An unexpected error that has been logged under this reference. Only `Debug` shows it, which
+    /// is what a failing test prints.
+    Logged(u64, #[expect(dead_code, reason = "read by Debug")] BoxError),
     BadJson(serde_json::Error),
     /// No tool has that name.
     Unknown(String),
@@ -105,7 +106,7 @@ impl Error {
             Cause::CannotAnswer(_) | Cause::Unanswered => ("input_required", 422),
             Cause::Cancelled => ("cancelled", 422),
             Cause::RateLimited(_) => ("rate_limited", 429),
-            Cause::Unexpected(_) | Cause::Logged(_) => ("internal_error", 500),
+            Cause::Unexpected(_) | Cause::Logged(..) => ("internal_error", 500),
             Cause::Overloaded(_) => ("overloaded", 503),
             Cause::TimedOut(_) => ("timeout", 504),
         }
@@ -134,7 +135,7 @@ impl fmt::Display for Error {
             Cause::Refused(message) | Cause::NotFound(message) | Cause::Unknown(message) => {
                 f.write_str(message)
             }
-            Cause::Logged(reference) => write!(
+            Cause::Logged(reference, _) => write!(
                 f,
                 "The call failed unexpectedly. The server's log has the details under reference {reference:012x}."
             ),

@@ -168,6 +168,11 @@ fn a_mistake_names_the_file_line_and_key() {
             "timeout = 'soon'",
             ":16: api.tasks.tools.move.timeout: expected a number of seconds",
         ),
+        (
+            "/{id}",
+            "/:id",
+            ":14: api.tasks.tools.move.endpoint: write the placeholder as {id}",
+        ),
         ("confirm = true", "confirm = yes", ":15: confirm: "),
         (
             "confirm = true",

@@ -298,7 +298,7 @@ fn check_accounts_for_every_operation() {
             "index_pets  GET /pets\n",
             r##"Skipped GET /lost: the reference "#/nowhere" points at nothing"##,
             r#"Skipped GET /vague: the parameter "q" does not say where it goes"#,
-            "7 found, 1 served, 4 filtered (3 because writes are not allowed), 2 skipped",
+            "7 found, 1 served, 4 filtered (3 are writes: see --allow-writes), 2 skipped",
             "Menu: 1 tool, 0.",
         ],
     );

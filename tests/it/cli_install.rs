@@ -345,3 +345,23 @@ fn a_wrapped_api_is_installed_by_absolute_path_with_its_key_by_variable() {
     assert_eq!(entry["args"].as_array().unwrap()[..4], expected);
     assert_eq!(entry["env"], json!({ "SHOP_KEY": "${env:SHOP_KEY}" }));
 }
+
+#[test]
+fn the_variables_of_a_mapping_file_are_passed_on() {
+    let home = Home::new();
+    let mapping = include_str!("../../examples/projects/toolrack.toml");
+    std::fs::write(
+        home.path(CURSOR)
+            .ancestors()
+            .nth(2)
+            .unwrap()
+            .join("apis.toml"),
+        mapping,
+    )
+    .unwrap();
+    output_of(&mut home.install("codex --stdio --config apis.toml"));
+    assert_eq!(
+        home.config(CODEX)["mcp_servers"]["toolrack"]["env_vars"],
+        json!(["API_BASE_URL", "API_KEY"])
+    );
+}

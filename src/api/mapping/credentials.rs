@@ -39,6 +39,10 @@ impl AuthConfig {
         }
     }
 
+    pub fn variables(&self) -> impl Iterator<Item = &String> {
+        self.username_env.iter().chain([&self.env])
+    }
+
     pub fn read(&self) -> Result<Credential> {
         let kind = self.kind.as_deref().map(str::to_ascii_lowercase);
         let location = kind

@@ -114,6 +114,15 @@ impl File {
         Ok(file)
     }
 
+    /// The environment variables that the file names.
+    pub fn variables(&self) -> impl Iterator<Item = &String> {
+        self.config.api.values().flat_map(|api| {
+            api.base_url_env
+                .iter()
+                .chain(api.auth.iter().flat_map(AuthConfig::variables))
+        })
+    }
+
     /// What relative paths in the file start from.
     pub fn folder(&self) -> &Path {
         self.path.parent().unwrap_or(Path::new(""))

@@ -86,6 +86,16 @@ impl WrittenTool {
                 r#"a placeholder cannot stand in the query; take it out and give its input in = "query""#,
             ));
         }
+        if let Some(input) = path
+            .split('/')
+            .filter_map(|segment| segment.strip_prefix(':'))
+            .find(|name| self.inputs.contains_key(*name))
+        {
+            return Err(Problem::at(
+                "endpoint",
+                format!("write the placeholder as {{{input}}}, not :{input}"),
+            ));
+        }
         if self.description.trim().is_empty() {
             return Err(Problem::at(
                 "description",

@@ -119,6 +119,10 @@ impl Upstream {
 pub fn env(name: &str) -> Result<String> {
     match std::env::var(name) {
         Ok(value) if !value.trim().is_empty() => Ok(value.trim().to_owned()),
+        // Names are in capitals, so this is most likely the secret itself.
+        _ if name.contains(char::is_lowercase) => Err(Error::refuse(
+            "no environment variable has that name; give the variable's name, such as API_KEY, and not its value",
+        )),
         _ => Err(Error::refuse(format!(
             "the environment variable {name} is not set, or is empty; set it and start again"
         ))),

@@ -242,6 +242,10 @@ impl Upstream {
                 self.summary()
             );
         }
+        // A wrong base URL would otherwise look just like a missing record.
+        if status == StatusCode::NOT_FOUND {
+            let _ = write!(message, "\nThe request went to {}", response.url);
+        }
         if writes && (status.is_server_error() || status.is_redirection()) {
             let _ = write!(message, "\n{}", MAY_HAVE_TAKEN_EFFECT.trim_start());
         }

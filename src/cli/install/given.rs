@@ -8,13 +8,13 @@ use clap::{Arg, ArgMatches, Args, Command, FromArgMatches};
 use url::Url;
 
 use crate::cli::options::Options;
-use crate::workspace::{self, Workspace};
+use crate::workspace::Workspace;
 use crate::{Error, Result};
 
 /// Parses like [`Options`].
 pub(super) struct Given {
     options: Vec<GivenOption>,
-    workspace: workspace::Settings,
+    parsed: Options,
 }
 
 struct GivenOption {
@@ -62,8 +62,13 @@ impl Given {
                 }
             }
         }
+        for variable in self.parsed.api.config_variables()? {
+            if !secrets.contains(&variable) {
+                secrets.push(variable);
+            }
+        }
         // Naming a root switches off the check that keeps the home folder from being served.
-        let settings = &self.workspace;
+        let settings = &self.parsed.workspace;
         if settings.workspace_root.is_none()
             && let Ok(root) = Workspace::open(settings, false, None)?.root()
         {
@@ -93,7 +98,7 @@ impl FromArgMatches for Given {
         });
         Ok(Self {
             options: options.collect(),
-            workspace: Options::from_arg_matches(matches)?.workspace,
+            parsed: Options::from_arg_matches(matches)?,
         })
     }
 

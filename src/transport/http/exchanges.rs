@@ -8,7 +8,7 @@ use actix_web::{HttpRequest, HttpResponse};
 use bytes::Bytes;
 use percent_encoding::percent_decode_str;
 
-use super::headers::{Headers, path_of, text};
+use super::headers::{Headers, mirrored, path_of, text};
 use super::reply::failure;
 use super::sse::{EventStream, event_response};
 use super::{Site, Worker};
@@ -30,13 +30,7 @@ pub(super) async fn post_mcp(
     let (worker, request) = (site.clone(), request.clone());
     let (session, takes_stream) = (headers.session(), headers.takes_stream);
     let mut exchange = Exchange::new(|outbox| async move {
-        // The exchange may outlive the borrow of the headers that the router read.
-        let Headers {
-            mcp_version: version,
-            mcp_method: method,
-            mcp_name: name,
-            ..
-        } = Headers::of(&request);
+        let [version, method, name] = mirrored(&request);
         let other = |name: &str| {
             request
                 .headers()
@@ -111,10 +105,12 @@ pub(super) async fn post_invoke(
 /// client that comes back says which it saw last.
 pub(super) async fn open_stream(
     site: &Site,
+    request: &HttpRequest,
     headers: &Headers<'_>,
     caller: Caller,
 ) -> HttpResponse {
-    if let Err(error) = Revision::from_header(headers.mcp_version) {
+    let [version, ..] = mirrored(request);
+    if let Err(error) = Revision::from_header(version) {
         return site.to_http(Response::error(None, error));
     }
     let session = headers.session();

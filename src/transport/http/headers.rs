@@ -18,9 +18,6 @@ pub(super) struct Headers<'a> {
     pub content_encoding: Option<&'a [u8]>,
     pub if_none_match: Option<&'a [u8]>,
     pub last_event_id: Option<&'a [u8]>,
-    pub mcp_version: Option<&'a [u8]>,
-    pub mcp_method: Option<&'a [u8]>,
-    pub mcp_name: Option<&'a [u8]>,
     pub takes_stream: bool,
     pub takes_json: bool,
     session: Option<&'a [u8]>,
@@ -41,9 +38,6 @@ impl<'a> Headers<'a> {
                 "content-encoding" => &mut found.content_encoding,
                 "if-none-match" => &mut found.if_none_match,
                 "last-event-id" => &mut found.last_event_id,
-                "mcp-protocol-version" => &mut found.mcp_version,
-                "mcp-method" => &mut found.mcp_method,
-                "mcp-name" => &mut found.mcp_name,
                 "mcp-session-id" => &mut found.session,
                 "traceparent" => &mut found.traceparent,
                 "x-request-id" => &mut found.request_id,
@@ -64,12 +58,7 @@ impl<'a> Headers<'a> {
                 }
                 _ => continue,
             };
-            // A gateway may have acted on the other of two values, so neither is believed.
-            *slot = Some(if slot.is_some_and(|first| first != value) {
-                b"\xff"
-            } else {
-                value
-            });
+            fill(slot, value);
         }
         found
     }
@@ -87,6 +76,25 @@ impl<'a> Headers<'a> {
         }
         origin
     }
+}
+
+/// The protocol version, method and name. They are read apart from the rest, inside an exchange
+/// that may outlive the router's borrow.
+pub(super) fn mirrored(request: &HttpRequest) -> [Option<&[u8]>; 3] {
+    const NAMES: [&str; 3] = ["mcp-protocol-version", "mcp-method", "mcp-name"];
+    let mut found = [None; 3];
+    for (name, value) in request.headers() {
+        if let Some(index) = NAMES.iter().position(|known| *known == name.as_str()) {
+            fill(&mut found[index], value.as_bytes());
+        }
+    }
+    found
+}
+
+/// A gateway may have acted on the other of two values, so neither is believed.
+fn fill<'a>(slot: &mut Option<&'a [u8]>, value: &'a [u8]) {
+    let is_ambiguous = slot.is_some_and(|first| first != value);
+    *slot = Some(if is_ambiguous { b"\xff" } else { value });
 }
 
 pub(super) fn text(value: Option<&[u8]>) -> Option<&str> {

@@ -110,7 +110,9 @@ pub(crate) async fn serve(
     let handle = running.handle();
     let shutdown = async {
         stop.await;
-        tracing::info!(calls = server.core().calls_in_flight(), "shutting down");
+        if let calls @ 1.. = server.core().calls_in_flight() {
+            tracing::info!(calls, "stopping once the calls in flight have finished");
+        }
         server.close();
         stop_accepting(&handle, &sockets).await;
         let is_unconnected = || Arc::strong_count(&connections) == 1;

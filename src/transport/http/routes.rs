@@ -98,7 +98,7 @@ async fn answer(
             }
         }
         (Route::Mcp, &Method::GET) if headers.takes_stream => {
-            open_stream(site, headers, caller).await
+            Box::pin(open_stream(site, request, headers, caller)).await
         }
         (Route::Metrics, _) => typed(
             "application/openmetrics-text; version=1.0.0; charset=utf-8",
