@@ -150,25 +150,22 @@ fn serialise_quickly(value: &impl Serialize) -> Result<String> {
 /// so a loop with no branch for each byte is several times quicker than a general escaper.
 fn escape_json(out: &mut Vec<u8>, json: &str) {
     const BLOCK: usize = 64;
-    let is_special = |byte: u8| (byte == b'"') | (byte == b'\\');
     let mut escaped = [0; 256];
-    for block in json.as_bytes().chunks(BLOCK) {
-        if !block
-            .iter()
-            .fold(false, |any, byte| any | is_special(*byte))
-        {
-            out.extend_from_slice(block);
-            continue;
-        }
+    let mut rest = json.as_bytes();
+    while let Some(first) = memchr::memchr2(b'"', b'\\', rest) {
+        out.extend_from_slice(&rest[..first]);
+        let block;
+        (block, rest) = rest[first..].split_at(BLOCK.min(rest.len() - first));
         let mut end = 0_u8;
         for &byte in block {
             escaped[usize::from(end)] = b'\\';
-            end += u8::from(is_special(byte));
+            end += u8::from((byte == b'"') | (byte == b'\\'));
             escaped[usize::from(end)] = byte;
             end += 1;
         }
         out.extend_from_slice(&escaped[..end.into()]);
     }
+    out.extend_from_slice(rest);
 }
 
 /// Writes the items and the closing bracket of an array.
