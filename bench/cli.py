@@ -32,7 +32,9 @@ def main() -> None:
     binary = parser.parse_args().binary
     print("| Command | ms |\n| --- | --: |")
     for title, arguments, stdin, expected in CASES:
-        times = [milliseconds([binary, *arguments], stdin.encode(), expected) for _ in range(ROUNDS)]
+        times = [
+            milliseconds([binary, *arguments], stdin.encode(), expected) for _ in range(ROUNDS)
+        ]
         print(f"| {title} | {median(times):.1f} |")
 
 
