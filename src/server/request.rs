@@ -55,17 +55,18 @@ pub(super) fn revision_of(
     peer: &Peer<'_>,
 ) -> Result<Revision, RpcError> {
     let Some(name) = params.meta.version.as_deref() else {
-        return match method {
-            // The handshake names its revision in the body.
-            "initialize" => Ok(Revision::NEWEST_HANDSHAKE),
-            _ if method == "server/discover"
-                || params.meta.capabilities.is_some()
-                || peer.revision()?.is_stateless() =>
-            {
-                Err(missing_meta("protocolVersion"))
-            }
-            _ => peer.revision(),
-        };
+        // The handshake names its revision in the body.
+        if method == "initialize" {
+            return Ok(Revision::NEWEST_HANDSHAKE);
+        }
+        if method != "server/discover"
+            && params.meta.capabilities.is_none()
+            && let revision = peer.revision()?
+            && !revision.is_stateless()
+        {
+            return Ok(revision);
+        }
+        return Err(missing_meta("protocolVersion"));
     };
     if let Some(mirror) = &peer.mirror {
         check_plain_header(
