@@ -1,39 +1,55 @@
 //! Reversal by grapheme cluster.
 
+use icu_properties::CodePointMapData;
+use icu_properties::props::GraphemeClusterBreak as Class;
 use unicode_segmentation::UnicodeSegmentation;
 
 /// Reverses the order of the clusters in `text`, keeping each as it is.
 pub fn reverse(text: &str) -> String {
     let mut reversed = vec![0; text.len()];
     let mut rest = text;
+    // Each step moves whole clusters from the front of `rest` to their place, and returns what is
+    // left. The segmenter is slow, so it gets only what the first two cannot take.
     while !rest.is_empty() {
-        // ASCII joins a neighbour only in CRLF or next to other scripts, so the segmenter, which
-        // is slow, is needed only from the last byte of an ASCII run on.
-        let run = plain_prefix(rest.as_bytes());
-        let (plain, mixed) = rest.split_at(if run == rest.len() {
-            run
-        } else {
-            run.saturating_sub(1)
-        });
-        let place = &mut reversed[mixed.len()..rest.len()];
-        place.copy_from_slice(plain.as_bytes());
-        place.reverse();
+        rest = move_ascii(rest, &mut reversed);
+        rest = move_lone_chars(rest, &mut reversed);
+        rest = move_cluster(rest, &mut reversed);
+    }
+    let reversed = simdutf8::basic::from_utf8(&reversed);
+    reversed.expect("whole characters were moved").to_owned()
+}
 
-        rest = mixed;
-        for cluster in mixed.graphemes(true) {
-            let after = &rest[cluster.len()..];
-            reversed[after.len()..rest.len()].copy_from_slice(cluster.as_bytes());
-            rest = after;
-            if rest
-                .as_bytes()
-                .first_chunk::<2>()
-                .is_some_and(|next| next.is_ascii())
-            {
-                break;
-            }
+fn move_ascii<'a>(text: &'a str, reversed: &mut [u8]) -> &'a str {
+    // The last byte of the run stays, since an accent may follow it.
+    let (run, rest) = text.split_at(plain_prefix(text.as_bytes()).saturating_sub(1));
+    let place = &mut reversed[rest.len()..text.len()];
+    place.copy_from_slice(run.as_bytes());
+    place.reverse();
+    rest
+}
+
+fn move_lone_chars<'a>(mut rest: &'a str, reversed: &mut [u8]) -> &'a str {
+    let mut lone = rest.chars().take_while(|it| stands_alone(*it)).peekable();
+    while let (Some(this), Some(_)) = (lone.next(), lone.peek()) {
+        rest = &rest[this.len_utf8()..];
+        this.encode_utf8(&mut reversed[rest.len()..]);
+        if (rest.as_bytes().first_chunk::<8>()).is_some_and(|next| next.is_ascii()) {
+            break;
         }
     }
-    String::from_utf8(reversed).expect("whole characters were moved")
+    rest
+}
+
+fn move_cluster<'a>(text: &'a str, reversed: &mut [u8]) -> &'a str {
+    let (cluster, rest) = text.split_at(text.graphemes(true).next().map_or(0, str::len));
+    reversed[rest.len()..text.len()].copy_from_slice(cluster.as_bytes());
+    rest
+}
+
+/// Two such characters in a row are never in one cluster.
+fn stands_alone(character: char) -> bool {
+    let class = CodePointMapData::<Class>::new().get(character);
+    matches!(class, Class::Other | Class::LF | Class::LV | Class::LVT)
 }
 
 /// The number of leading bytes that are ASCII and not a carriage return.
@@ -56,6 +72,15 @@ fn plain_prefix(bytes: &[u8]) -> usize {
 mod tests {
     use super::*;
 
+    /// The classes and the segmenter come from two crates, which could differ in Unicode version.
+    #[test]
+    fn the_segmenter_never_joins_characters_that_stand_alone() {
+        for character in ('\0'..'\u{20000}').filter(|it| stands_alone(*it)) {
+            let text = String::from_iter(['a', character, character, 'a']);
+            assert_eq!(text.graphemes(true).count(), 4, "{character:?}");
+        }
+    }
+
     #[test]
     fn agrees_with_the_segmenter_on_random_text() {
         let pieces = [
@@ -72,6 +97,10 @@ mod tests {
             "🇳",
             "🇴",
             "\u{600}",
+            "日本",
+            "가",
+            "각",
+            "ᆨ",
             "ᄒ",
             "ᅡ",
             "क्",
