@@ -1,69 +1,71 @@
 //! A JSON-RPC message, read in one pass and borrowed from the request's text.
 
-use std::borrow::Cow;
-use std::ops::Deref;
-
+use serde::de::DeserializeSeed;
 use serde::{Deserialize, Deserializer, Serialize};
 
+use super::in_place::{InPlace, members};
 use super::response::RpcError;
 use super::session::Capabilities;
+use super::text::{Raw, Text, first_line, parse};
 
 /// A request, a notification, or the client's answer to one of our requests.
-#[derive(Deserialize)]
+#[derive(Default)]
 pub(crate) struct Message<'a> {
-    #[serde(borrow)]
     jsonrpc: Option<Text<'a>>,
-    #[serde(borrow, default, deserialize_with = "even_if_null")]
     pub id: Option<Raw<'a>>,
-    #[serde(borrow)]
     pub method: Option<Text<'a>>,
-    #[serde(borrow, default, deserialize_with = "default_if_null")]
     pub params: Params<'a>,
-    #[serde(borrow, default, deserialize_with = "even_if_null")]
     pub result: Option<Raw<'a>>,
-    #[serde(borrow)]
     pub error: Option<Raw<'a>>,
 }
 
+members!(Message {
+    "jsonrpc" => optional(jsonrpc),
+    "id" => even_if_null(id),
+    "method" => optional(method),
+    "params" => object(params),
+    "result" => even_if_null(result),
+    "error" => optional(error),
+});
+
 /// The parameters of the methods that run a handler. Other methods read theirs with [`params_of`].
-#[derive(Deserialize, Default)]
-#[serde(rename_all = "camelCase", expecting = "an object")]
+#[derive(Default)]
 pub(crate) struct Params<'a> {
-    #[serde(borrow)]
     pub name: Option<Text<'a>>,
-    #[serde(borrow)]
     pub uri: Option<Text<'a>>,
-    #[serde(borrow)]
     pub arguments: Option<Raw<'a>>,
-    #[serde(
-        borrow,
-        rename = "_meta",
-        default,
-        deserialize_with = "default_if_null"
-    )]
     pub meta: Meta<'a>,
-    #[serde(borrow)]
     pub request_state: Option<Text<'a>>,
-    #[serde(borrow)]
     pub input_responses: Option<Raw<'a>>,
-    #[serde(borrow)]
     pub cursor: Option<Text<'a>>,
 }
 
-#[derive(Deserialize, Default)]
-#[serde(expecting = "an object")]
+members!(Params {
+    "name" => optional(name),
+    "uri" => optional(uri),
+    "arguments" => optional(arguments),
+    "_meta" => object(meta),
+    "requestState" => optional(request_state),
+    "inputResponses" => optional(input_responses),
+    "cursor" => optional(cursor),
+});
+
+#[derive(Default)]
 pub(crate) struct Meta<'a> {
-    #[serde(borrow, rename = "io.modelcontextprotocol/protocolVersion")]
     pub version: Option<Text<'a>>,
-    #[serde(rename = "io.modelcontextprotocol/clientCapabilities")]
     pub capabilities: Option<Capabilities>,
-    #[serde(rename = "io.modelcontextprotocol/logLevel")]
     pub log_level: Option<LogLevel>,
-    #[serde(borrow, rename = "progressToken")]
     progress_token: Option<Raw<'a>>,
-    #[serde(borrow)]
     pub traceparent: Option<Text<'a>>,
 }
+
+members!(Meta {
+    "io.modelcontextprotocol/protocolVersion" => optional(version),
+    "io.modelcontextprotocol/clientCapabilities" => optional(capabilities),
+    "io.modelcontextprotocol/logLevel" => optional(log_level),
+    "progressToken" => optional(progress_token),
+    "traceparent" => optional(traceparent),
+});
 
 /// How severe a log message for the client is, from least to most.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -85,44 +87,6 @@ pub enum LogLevel {
     Alert,
     /// Nothing works.
     Emergency,
-}
-
-/// A string that is copied only if it holds an escape. (`Option<Cow>` would always copy.)
-#[derive(Deserialize)]
-#[serde(transparent)]
-pub(crate) struct Text<'a>(#[serde(borrow)] Cow<'a, str>);
-
-impl Deref for Text<'_> {
-    type Target = str;
-
-    fn deref(&self) -> &str {
-        &self.0
-    }
-}
-
-/// Any JSON value, checked but left as text.
-#[derive(Clone)]
-pub(crate) struct Raw<'a>(Cow<'a, str>);
-
-impl Deref for Raw<'_> {
-    type Target = str;
-
-    fn deref(&self) -> &str {
-        &self.0
-    }
-}
-
-impl<'de: 'a, 'a> Deserialize<'de> for Raw<'a> {
-    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
-        sonic_rs::LazyValue::deserialize(from).map(|value| Self(value.as_raw_cow()))
-    }
-}
-
-/// Parses with SIMD: several times quicker than serde_json on long strings.
-pub(crate) fn parse<'a, T: Deserialize<'a>>(text: &'a str) -> Result<T, String> {
-    // The lines after the first quote the input, which is the caller's own and may be secret.
-    let first_line = |error: sonic_rs::Error| error.to_string().lines().take(1).collect();
-    sonic_rs::from_str(text).map_err(first_line)
 }
 
 impl Meta<'_> {
@@ -152,24 +116,23 @@ impl<'a> Rejection<'a> {
 }
 
 impl<'a> Message<'a> {
-    pub(crate) fn parse(text: &'a str) -> Result<Self, Rejection<'a>> {
-        // serde would fill the struct from an array too.
-        if !text.starts_with('{') {
-            return Err(diagnose(text, ""));
-        }
-        let message: Self = parse(text).map_err(|error| diagnose(text, &error))?;
-        let has_usable_id = message.id.as_deref().is_some_and(is_identifier);
-        let fault = if message.id.is_some() && !has_usable_id && message.method.is_some() {
+    /// Fills an empty message from `text`.
+    pub(crate) fn read(&mut self, text: &'a str) -> Result<(), Rejection<'a>> {
+        let mut parser = sonic_rs::Deserializer::from_str(text);
+        let parsed = InPlace(self).deserialize(&mut parser);
+        (parsed.and_then(|()| parser.end())).map_err(|error| diagnose(text, &first_line(error)))?;
+        let has_usable_id = self.id.as_deref().is_some_and(is_identifier);
+        let fault = if self.id.is_some() && !has_usable_id && self.method.is_some() {
             "`id` must be a string or an integer"
-        } else if message.jsonrpc.as_deref() != Some("2.0") {
+        } else if self.jsonrpc.as_deref() != Some("2.0") {
             "`jsonrpc` must be \"2.0\""
-        } else if message.method.is_none() && message.result.is_none() && message.error.is_none() {
+        } else if self.method.is_none() && self.result.is_none() && self.error.is_none() {
             "`method` is missing"
         } else {
-            return Ok(message);
+            return Ok(());
         };
         Err(Rejection::new(
-            message.id.filter(|_| has_usable_id),
+            self.id.take().filter(|_| has_usable_id),
             RpcError::invalid_request(fault),
         ))
     }
@@ -226,10 +189,6 @@ fn is_identifier(text: &str) -> bool {
         || text
             .bytes()
             .all(|byte| byte.is_ascii_digit() || byte == b'-')
-}
-
-fn even_if_null<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Raw<'de>>, D::Error> {
-    Deserialize::deserialize(from).map(Some)
 }
 
 pub(crate) fn default_if_null<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(

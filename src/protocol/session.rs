@@ -4,8 +4,8 @@ use std::fmt;
 
 use serde::{Deserialize, Deserializer};
 
-use super::message::Raw;
 use super::revision::Revision;
+use super::text::Raw;
 
 /// A kind of question that a client may be able to answer.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -68,14 +68,15 @@ impl Server {
     }
 
     async fn dispatch_one(&self, text: &str, peer: &Peer<'_>) -> Option<Response> {
-        let message = match Message::parse(text) {
-            Ok(message) => message,
+        let mut message = Message::default();
+        match message.read(text) {
+            Ok(()) => {}
             // HTTP must answer with some status, but a notification gets no message.
             Err(rejection) if rejection.is_notification && peer.mirror.is_none() => return None,
             Err(rejection) => {
                 return Some(Response::error(rejection.id.as_deref(), rejection.error));
             }
-        };
+        }
         let (Some(id), Some(method)) = (message.id.as_deref(), message.method.as_deref()) else {
             let noticed = peer
                 .revision()

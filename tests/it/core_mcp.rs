@@ -183,6 +183,27 @@ async fn a_bad_message_gets_the_right_error_under_its_id() {
             -32602,
             json!(6),
         ),
+        (
+            br#"{"jsonrpc":"2.0","id":7,"method":"tools/call","params":{"name":null,"n\u0061me":"whoami"}}"#,
+            -32602,
+            json!(7),
+        ),
+        (
+            br#"{"jsonrpc":"2.0","id":8,"method":"ping","params":{"_meta":[]}}"#,
+            -32602,
+            json!(8),
+        ),
+        (
+            br#"{"jsonrpc":"2.0","id":9,"method":"ping","method":"ping"}"#,
+            -32600,
+            json!(null),
+        ),
+        (
+            br#"{"jsonrpc":"2.0","id":10,"method":"ping"}}"#,
+            -32700,
+            json!(null),
+        ),
+        (b"null", -32600, json!(null)),
     ] {
         let (_, response) = answer(server.post("/mcp").body(body)).await;
         assert_eq!(
