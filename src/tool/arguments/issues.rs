@@ -75,8 +75,11 @@ pub(super) fn add_violation(
                 value = &value[index];
             }
             _ => {
-                let key = segment.replace("~1", "/").replace("~0", "~");
-                push_key(&mut path, &key);
+                let key = match segment.contains('~') {
+                    true => &segment.replace("~1", "/").replace("~0", "~"),
+                    false => segment,
+                };
+                push_key(&mut path, key);
                 value = &value[key];
             }
         }
@@ -270,10 +273,15 @@ fn on_the_wire<'a>(rust_path: &str, root: &Shape<'a>) -> (String, Option<Shape<'
     for segment in rust_path.split('.').filter(|segment| !segment.is_empty()) {
         let parent = here.as_ref().unwrap_or(root);
         let (name, indexes) = segment.split_at(segment.find('[').unwrap_or(segment.len()));
-        let name = skeleton(name.trim_start_matches("r#"));
-        let only_key = parent.keys().next().filter(|_| parent.keys().count() == 1);
+        let name = name.strip_prefix("r#").unwrap_or(name);
+        let respelt = || {
+            let name = skeleton(name);
+            parent.keys().find(|key| skeleton(key) == name)
+        };
+        let only_key = || parent.keys().next().filter(|_| parent.keys().count() == 1);
+        let key = parent.keys().find(|key| *key == name);
         // A flattened struct has a name in Rust but none on the wire.
-        let Some(key) = parent.keys().find(|key| skeleton(key) == name).or(only_key) else {
+        let Some(key) = key.or_else(respelt).or_else(only_key) else {
             if rust_path.ends_with(segment) {
                 push_key(&mut path, segment);
                 return (path, None);

@@ -111,11 +111,8 @@ impl Guard {
 }
 
 fn without_port(authority: &str) -> &str {
-    let is_port = |port: &str| port.bytes().all(|byte| byte.is_ascii_digit());
-    let host = authority
-        .rsplit_once(':')
-        .filter(|(_, port)| is_port(port))
-        .map_or(authority, |it| it.0);
+    let before_digits = authority.trim_end_matches(|it: char| it.is_ascii_digit());
+    let host = before_digits.strip_suffix(':').unwrap_or(authority);
     host.strip_prefix('[')
         .and_then(|host| host.strip_suffix(']'))
         .unwrap_or(host)
