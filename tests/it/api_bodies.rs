@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::api_support::{Wrapped, assert_has, one, swagger, with_body};
+use crate::support::answer;
 
 #[tokio::test]
 async fn a_form_nests_deep_objects_by_brackets() {
@@ -264,4 +265,29 @@ async fn an_optional_body_is_sent_whole_or_not_at_all() {
             .text(),
         r#"{"a":1,"c":2}"#
     );
+}
+
+#[tokio::test]
+async fn an_integer_arrives_with_every_digit_or_not_at_all() {
+    let properties = json!({ "id": { "type": "integer" }, "mass": { "type": "number" }, "meta": { "type": "object" } });
+    let body = with_body("application/json", json!({ "properties": properties }));
+    let api = Wrapped::new(&one("POST /x", body));
+    for (arguments, path) in [
+        (r#"{"id":89014103211118510720}"#, "id"),
+        (r#"{"id":"89014103211118510720"}"#, "id"),
+        (r#"{"id":9007199254740993.0}"#, "id"),
+        (r#"{"meta":{"ids":[-9223372036854775809]}}"#, "meta.ids[0]"),
+    ] {
+        let (status, failure) = answer(api.server.post("/invoke/op").body(arguments)).await;
+        assert_eq!((status, &failure["issues"][0]["path"]), (400, &json!(path)));
+        assert_has(failure["message"].to_string(), &["64 bits"]);
+    }
+    for arguments in [
+        json!({ "id": u64::MAX, "mass": 6.02e23 }),
+        json!({ "meta": { "atoms": 6.02e23 } }),
+    ] {
+        let seen = api.sent("op", arguments.clone()).await;
+        let arrived: Value = serde_json::from_slice(&seen.body).unwrap();
+        assert_eq!(arrived, arguments);
+    }
 }

@@ -226,7 +226,7 @@ impl Contract {
                 fields.insert(real.clone(), value);
             }
         }
-        let mut issues = repair::repair_arguments(fields, &self.shape());
+        let mut issues = repair::repair_arguments(fields, json, &self.shape());
         let validator = self
             .validator()
             .map_err(|fault| format!("invalid schema: {fault}"))?;

@@ -1,5 +1,8 @@
 //! Mends the slips that models and clients make, where the schema leaves only one reading.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
 use serde_json::{Map, Value};
 
 use super::issues::{MAX_ISSUES, Path};
@@ -16,9 +19,10 @@ const MAX_DEPTH: usize = 128;
 /// JSON inside strings escapes the limit on a body's values, so only this much of it is read.
 const MAX_QUOTED_BYTES: usize = 256 << 10;
 
-/// Gives the faults that it found on the way.
+/// Gives the faults that it found on the way. `json` is the text that `arguments` were read from.
 pub(super) fn repair_arguments(
     arguments: &mut Map<String, Value>,
+    json: &str,
     shape: &Shape<'_>,
 ) -> Vec<Issue> {
     // Models invent a key for a tool that has no parameters.
@@ -26,18 +30,23 @@ pub(super) fn repair_arguments(
         arguments.retain(|key, _| shape.requires(key));
     }
     arguments.retain(|key, _| !CLIENT_KEYS.contains(&key.as_str()) || shape.has_key(key));
-    let mut repair = Repair::default();
+    let mut repair = Repair {
+        json,
+        ..Repair::default()
+    };
     repair.object(arguments, shape, &Path::Root, 0);
     repair.issues
 }
 
 #[derive(Default)]
-struct Repair {
+struct Repair<'a> {
+    json: &'a str,
+    has_long_integer: Option<bool>,
     issues: Vec<Issue>,
     quoted_bytes: usize,
 }
 
-impl Repair {
+impl Repair<'_> {
     fn report(&mut self, path: &Path<'_>, message: impl FnOnce() -> String) {
         if self.issues.len() < MAX_ISSUES {
             self.issues.push(Issue::new(path.to_string(), message()));
@@ -54,7 +63,7 @@ impl Repair {
             && let Some(mut meant) = self.unquote(text)
         {
             make_whole(&mut meant, shape);
-            if shape.takes(kind_of(&meant)) {
+            if shape.takes(kind_of(&meant)) || (is_huge(&meant) && shape.takes("integer")) {
                 *value = meant;
             }
         }
@@ -66,8 +75,23 @@ impl Repair {
                     self.value(item, &shape, &Path::Index(path, index), depth + 1);
                 }
             }
+            number if is_huge(number) && self.has_lost_digits(shape) => self.report(path, || {
+                "cannot be passed on exactly; an integer must be plain digits that fit in 64 bits".into()
+            }),
             number => make_whole(number, shape),
         }
+    }
+
+    /// Whether a huge float stands for an integer that was rounded as it was read. A declared
+    /// `number` is a float anyway. With no type, only the spelling tells 6.02e23 from a long id.
+    fn has_lost_digits(&mut self, shape: &Shape<'_>) -> bool {
+        static LONG_INTEGER: LazyLock<Regex> =
+            LazyLock::new(|| Regex::new(r"[:,\[]\s*-?[0-9]{19}").expect("the pattern is valid"));
+        if !shape.takes("number") {
+            return shape.takes("integer");
+        }
+        !shape.names("number")
+            && *(self.has_long_integer).get_or_insert_with(|| LONG_INTEGER.is_match(self.json))
     }
 
     fn unquote(&mut self, text: &str) -> Option<Value> {
@@ -107,10 +131,14 @@ impl Repair {
     }
 }
 
+fn is_huge(value: &Value) -> bool {
+    value.is_f64() && value.as_f64().is_some_and(|it| it.abs() > MAX_EXACT_FLOAT)
+}
+
 fn make_whole(value: &mut Value, shape: &Shape<'_>) {
     if let Some(float) = value.as_f64().filter(|_| value.is_f64())
         && float.fract() == 0.0
-        && float.abs() <= MAX_EXACT_FLOAT
+        && !is_huge(value)
         && !shape.takes("number")
     {
         *value = (float as i64).into();

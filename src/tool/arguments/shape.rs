@@ -115,6 +115,11 @@ impl<'a> Shape<'a> {
             || self.keyword("anyOf").flat_map(items).any(is_untyped)
     }
 
+    /// Whether the schema says this type in so many words.
+    pub(super) fn names(&self, kind: &str) -> bool {
+        (self.views.iter()).any(|view| kinds_of(view).any(|it| it == kind))
+    }
+
     /// Whether any text at all, the empty one included, is a value in its own right.
     pub(super) fn is_free_text(&self) -> bool {
         let mut strings = self
