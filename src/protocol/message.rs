@@ -8,6 +8,8 @@ use super::response::RpcError;
 use super::session::Capabilities;
 use super::text::{Raw, Text, first_line, parse};
 
+const WRONG_VERSION: &str = r#"`jsonrpc` must be "2.0""#;
+
 /// A request, a notification, or the client's answer to one of our requests.
 #[derive(Default)]
 pub(crate) struct Message<'a> {
@@ -125,7 +127,7 @@ impl<'a> Message<'a> {
         let fault = if self.id.is_some() && !has_usable_id && self.method.is_some() {
             "`id` must be a string or an integer"
         } else if self.jsonrpc.as_deref() != Some("2.0") {
-            "`jsonrpc` must be \"2.0\""
+            WRONG_VERSION
         } else if self.method.is_none() && self.result.is_none() && self.error.is_none() {
             "`method` is missing"
         } else {
@@ -155,6 +157,8 @@ fn diagnose<'a>(text: &'a str, error: &str) -> Rejection<'a> {
     #[derive(Deserialize)]
     struct Outline<'a> {
         #[serde(borrow)]
+        jsonrpc: Option<Raw<'a>>,
+        #[serde(borrow)]
         id: Option<Raw<'a>>,
         #[serde(borrow)]
         method: Option<Raw<'a>>,
@@ -163,7 +167,11 @@ fn diagnose<'a>(text: &'a str, error: &str) -> Rejection<'a> {
         return Rejection::new(None, RpcError::parse(error));
     }
     let outline = parse::<Outline>(text).ok();
-    let Some(Outline { id, method }) = outline.filter(|_| text.trim_start().starts_with('{'))
+    let Some(Outline {
+        jsonrpc,
+        id,
+        method,
+    }) = outline.filter(|_| text.trim_start().starts_with('{'))
     else {
         return Rejection::new(
             None,
@@ -171,7 +179,9 @@ fn diagnose<'a>(text: &'a str, error: &str) -> Rejection<'a> {
         );
     };
     let has_method = method.is_some_and(|method| method.starts_with('"'));
-    let error = if has_method {
+    let error = if jsonrpc.is_none_or(|version| !version.starts_with('"')) {
+        RpcError::invalid_request(WRONG_VERSION)
+    } else if has_method {
         RpcError::malformed_params(format!("Invalid params: {error}"))
     } else {
         RpcError::invalid_request("`method` must be a string")

@@ -203,6 +203,7 @@ async fn a_bad_message_gets_the_right_error_under_its_id() {
             -32700,
             json!(null),
         ),
+        (br#"{"jsonrpc":2.0,"id":11,"method":"ping"}"#, -32600, json!(11)),
         (b"null", -32600, json!(null)),
     ] {
         let (_, response) = answer(server.post("/mcp").body(body)).await;
