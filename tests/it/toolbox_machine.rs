@@ -77,6 +77,7 @@ async fn times_are_read_as_people_write_them() {
     let toolbox = Toolbox::start(&[]);
     for (time, read) in [
         ("9:05", "T09:05:00"),
+        ("9:05:01.123", "T09:05:01.123-0"),
         ("3pm", "T15:00:00"),
         ("12:30 AM", "T00:30:00"),
         ("2027-01-02 12 pm", "2027-01-02T12:00:00"),

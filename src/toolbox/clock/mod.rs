@@ -51,7 +51,8 @@ pub fn now(timezone: Option<&str>) -> Result<LocalTime> {
         Some(name) => zones::find("timezone", name)?,
         None => zones::local(),
     };
-    Ok(describe(&Timestamp::now().to_zoned_datetime(zone)))
+    let now = Timestamp::from_second(Timestamp::now().as_second())?;
+    Ok(describe(&now.to_zoned_datetime(zone)))
 }
 
 /// Converts a clock reading in the zone `from` to the zone `to`.
@@ -157,7 +158,7 @@ fn describe(moment: &ZonedDateTime) -> LocalTime {
     let zone = moment.time_zone();
     let utc_offset = moment.strftime("%:z").to_string();
     LocalTime {
-        time: moment.strftime("%Y-%m-%dT%H:%M:%S%:z").to_string(),
+        time: moment.strftime("%Y-%m-%dT%H:%M:%S%.f%:z").to_string(),
         timezone: zone.iana_name().unwrap_or(&utc_offset).to_owned(),
         utc_offset,
         weekday: moment.strftime("%A").to_string(),
