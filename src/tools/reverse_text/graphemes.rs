@@ -49,7 +49,9 @@ fn move_cluster<'a>(text: &'a str, reversed: &mut [u8]) -> &'a str {
 /// Two such characters in a row are never in one cluster.
 fn stands_alone(character: char) -> bool {
     let class = CodePointMapData::<Class>::new().get(character);
-    matches!(class, Class::Other | Class::LF | Class::LV | Class::LVT)
+    // These have no class of their own, yet link to a consonant that follows.
+    let is_linker = matches!(character, '\u{1cf5}' | '\u{1cf6}' | '\u{11a3a}');
+    matches!(class, Class::Other | Class::LF | Class::LV | Class::LVT) && !is_linker
 }
 
 /// The number of leading bytes that are ASCII and not a carriage return.
@@ -76,8 +78,8 @@ mod tests {
     #[test]
     fn the_segmenter_never_joins_characters_that_stand_alone() {
         for character in ('\0'..'\u{20000}').filter(|it| stands_alone(*it)) {
-            let text = String::from_iter(['a', character, character, 'a']);
-            assert_eq!(text.graphemes(true).count(), 4, "{character:?}");
+            let text = String::from_iter(['क', character, character, 'क', '👩', character, '👩']);
+            assert_eq!(text.graphemes(true).count(), 7, "{character:?}");
         }
     }
 
@@ -105,6 +107,7 @@ mod tests {
             "ᅡ",
             "क्",
             "ष",
+            "\u{1cf5}",
             "\u{fe0f}",
         ];
         let mut random = fastrand::Rng::with_seed(1);
