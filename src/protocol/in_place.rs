@@ -1,7 +1,8 @@
 //! Reading nested JSON objects into structs that are already in place.
 //!
 //! A derived `Deserialize` would copy each struct once for every level around it, and have its own
-//! copy of the string parser. Together that is a quarter of the time that a small message takes.
+//! copy of the string parser. Together that is over a fifth of the time to parse a small message.
+//! The readers here are kept out of line, so that every object shares one copy.
 
 use std::fmt;
 

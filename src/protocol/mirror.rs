@@ -19,9 +19,6 @@ pub(crate) struct Mirror<'a> {
 
 /// Some clients and proxies send the version twice, joined by a comma.
 pub(crate) fn single_version(header: &[u8]) -> &[u8] {
-    if !header.contains(&b',') {
-        return header;
-    }
     let mut values = header.split(|byte| *byte == b',').map(<[u8]>::trim_ascii);
     values
         .next()

@@ -69,13 +69,12 @@ impl Server {
 
     async fn dispatch_one(&self, text: &str, peer: &Peer<'_>) -> Option<Response> {
         let mut message = Message::default();
-        match message.read(text) {
-            Ok(()) => {}
+        if let Err(rejection) = message.read(text) {
             // HTTP must answer with some status, but a notification gets no message.
-            Err(rejection) if rejection.is_notification && peer.mirror.is_none() => return None,
-            Err(rejection) => {
-                return Some(Response::error(rejection.id.as_deref(), rejection.error));
+            if rejection.is_notification && peer.mirror.is_none() {
+                return None;
             }
+            return Some(Response::error(rejection.id.as_deref(), rejection.error));
         }
         let (Some(id), Some(method)) = (message.id.as_deref(), message.method.as_deref()) else {
             let noticed = peer

@@ -90,7 +90,7 @@ impl Repair<'_> {
         if !shape.takes("number") {
             return shape.takes("integer");
         }
-        !shape.names("number")
+        !shape.kinds().any(|kind| kind == "number")
             && *(self.has_long_integer).get_or_insert_with(|| LONG_INTEGER.is_match(self.json))
     }
 

@@ -107,17 +107,17 @@ impl<'a> Shape<'a> {
         invitations.any(|it| it != false) || has_free_branch
     }
 
+    /// The types that the schema names. One that names none takes any.
+    pub(super) fn kinds(&self) -> impl Iterator<Item = &'a str> {
+        self.views.iter().flat_map(|view| kinds_of(view))
+    }
+
     /// Whether a value of this JSON Schema type can be valid. An integer is also a `number`.
     pub(super) fn takes(&self, kind: &str) -> bool {
-        let mut kinds = self.views.iter().flat_map(|view| kinds_of(view)).peekable();
+        let mut kinds = self.kinds().peekable();
         kinds.peek().is_none()
             || kinds.any(|it| it == kind || (it, kind) == ("number", "integer"))
             || self.keyword("anyOf").flat_map(items).any(is_untyped)
-    }
-
-    /// Whether the schema says this type in so many words.
-    pub(super) fn names(&self, kind: &str) -> bool {
-        (self.views.iter()).any(|view| kinds_of(view).any(|it| it == kind))
     }
 
     /// Whether any text at all, the empty one included, is a value in its own right.
@@ -152,7 +152,7 @@ impl<'a> Shape<'a> {
         if let Some(choice) = self.keyword("const").chain(choices).next() {
             return choice.clone();
         }
-        match self.views.iter().flat_map(|view| kinds_of(view)).next() {
+        match self.kinds().next() {
             Some("string") => "".into(),
             Some("integer" | "number") => 1.into(),
             Some("boolean") => false.into(),
