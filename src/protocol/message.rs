@@ -8,6 +8,7 @@ use super::response::RpcError;
 use super::session::Capabilities;
 use super::text::{Raw, Text, first_line, parse};
 
+const VERSION: &str = "2.0";
 const WRONG_VERSION: &str = r#"`jsonrpc` must be "2.0""#;
 
 /// A request, a notification, or the client's answer to one of our requests.
@@ -126,7 +127,7 @@ impl<'a> Message<'a> {
         let has_usable_id = self.id.as_deref().is_some_and(is_identifier);
         let fault = if self.id.is_some() && !has_usable_id && self.method.is_some() {
             "`id` must be a string or an integer"
-        } else if self.jsonrpc.as_deref() != Some("2.0") {
+        } else if self.jsonrpc.as_deref() != Some(VERSION) {
             WRONG_VERSION
         } else if self.method.is_none() && self.result.is_none() && self.error.is_none() {
             "`method` is missing"
@@ -179,13 +180,14 @@ fn diagnose<'a>(text: &'a str, error: &str) -> Rejection<'a> {
         );
     };
     let has_method = method.is_some_and(|method| method.starts_with('"'));
-    let error = if jsonrpc.is_none_or(|version| !version.starts_with('"')) {
-        RpcError::invalid_request(WRONG_VERSION)
-    } else if has_method {
-        RpcError::malformed_params(format!("Invalid params: {error}"))
-    } else {
-        RpcError::invalid_request("`method` must be a string")
-    };
+    let error =
+        if !jsonrpc.is_some_and(|sent| parse::<Text>(&sent).is_ok_and(|sent| *sent == *VERSION)) {
+            RpcError::invalid_request(WRONG_VERSION)
+        } else if has_method {
+            RpcError::malformed_params(format!("Invalid params: {error}"))
+        } else {
+            RpcError::invalid_request("`method` must be a string")
+        };
     Rejection {
         is_notification: has_method && id.is_none(),
         id: id.filter(|id| is_identifier(id)),

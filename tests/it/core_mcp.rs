@@ -204,6 +204,7 @@ async fn a_bad_message_gets_the_right_error_under_its_id() {
             json!(null),
         ),
         (br#"{"jsonrpc":2.0,"id":11,"method":"ping"}"#, -32600, json!(11)),
+        (br#"{"jsonrpc":"1.0","id":12,"method":"ping","params":3}"#, -32600, json!(12)),
         (b"null", -32600, json!(null)),
     ] {
         let (_, response) = answer(server.post("/mcp").body(body)).await;
