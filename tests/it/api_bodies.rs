@@ -284,7 +284,7 @@ async fn an_integer_arrives_with_every_digit_or_not_at_all() {
     }
     for arguments in [
         json!({ "id": u64::MAX, "mass": 6.02e23 }),
-        json!({ "meta": { "atoms": 6.02e23 } }),
+        json!({ "id": u64::MAX, "meta": { "atoms": 6.02e23, "sim": "a,89014103211118510720" } }),
     ] {
         let seen = api.sent("op", arguments.clone()).await;
         let arrived: Value = serde_json::from_slice(&seen.body).unwrap();

@@ -1,5 +1,6 @@
 //! Mends the slips that models and clients make, where the schema leaves only one reading.
 
+use std::collections::HashSet;
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -41,7 +42,7 @@ pub(super) fn repair_arguments(
 #[derive(Default)]
 struct Repair<'a> {
     json: &'a str,
-    has_long_integer: Option<bool>,
+    rounded: Option<HashSet<u64>>,
     issues: Vec<Issue>,
     quoted_bytes: usize,
 }
@@ -75,7 +76,7 @@ impl Repair<'_> {
                     self.value(item, &shape, &Path::Index(path, index), depth + 1);
                 }
             }
-            number if is_huge(number) && self.has_lost_digits(shape) => self.report(path, || {
+            number if is_huge(number) && self.has_lost_digits(number, shape) => self.report(path, || {
                 "cannot be passed on exactly; an integer must be plain digits that fit in 64 bits".into()
             }),
             number => make_whole(number, shape),
@@ -84,14 +85,17 @@ impl Repair<'_> {
 
     /// Whether a huge float stands for an integer that was rounded as it was read. A declared
     /// `number` is a float anyway. With no type, only the spelling tells 6.02e23 from a long id.
-    fn has_lost_digits(&mut self, shape: &Shape<'_>) -> bool {
-        static LONG_INTEGER: LazyLock<Regex> =
-            LazyLock::new(|| Regex::new(r"[:,\[]\s*-?[0-9]{19}").expect("the pattern is valid"));
+    fn has_lost_digits(&mut self, float: &Value, shape: &Shape<'_>) -> bool {
         if !shape.takes("number") {
             return shape.takes("integer");
         }
         !shape.kinds().any(|kind| kind == "number")
-            && *(self.has_long_integer).get_or_insert_with(|| LONG_INTEGER.is_match(self.json))
+            && float.as_f64().is_some_and(|float| {
+                let rounded = self
+                    .rounded
+                    .get_or_insert_with(|| rounded_integers(self.json));
+                rounded.contains(&float.to_bits())
+            })
     }
 
     fn unquote(&mut self, text: &str) -> Option<Value> {
@@ -129,6 +133,18 @@ impl Repair<'_> {
             true
         });
     }
+}
+
+/// The bits of the floats that the integers past 64 bits in `json` are read as.
+fn rounded_integers(json: &str) -> HashSet<u64> {
+    static LONG_NUMBER: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"-?[0-9]{19,}[.eE]?").expect("the pattern is valid"));
+    (LONG_NUMBER.find_iter(json))
+        .map(|number| number.as_str())
+        .filter(|number| number.ends_with(|last: char| last.is_ascii_digit()))
+        .filter_map(|integer| parse_value(integer).ok().filter(Value::is_f64)?.as_f64())
+        .map(f64::to_bits)
+        .collect()
 }
 
 fn is_huge(value: &Value) -> bool {
