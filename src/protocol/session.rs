@@ -89,12 +89,14 @@ pub(crate) struct Session {
 
 impl Session {
     pub(crate) fn parse(text: &str) -> Option<Self> {
-        let mut parts = text.split('_');
+        let (id, rest) = text.split_at_checked(32)?;
+        let (revision, rest) = rest.strip_prefix('_')?.split_at_checked(10)?;
+        let (capabilities, menus) = rest.strip_prefix('_')?.split_at_checked(1)?;
         Some(Self {
-            id: u128::from_str_radix(parts.next()?, 16).ok()?,
-            revision: Revision::parse(parts.next()?).filter(|revision| !revision.is_stateless())?,
-            capabilities: Capabilities(parts.next()?.parse().ok()?),
-            menus: u64::from_str_radix(parts.next()?, 16).ok()?,
+            id: u128::from_str_radix(id, 16).ok()?,
+            revision: Revision::parse(revision).filter(|revision| !revision.is_stateless())?,
+            capabilities: Capabilities(capabilities.parse().ok()?),
+            menus: u64::from_str_radix(menus.strip_prefix('_')?, 16).ok()?,
         })
     }
 }

@@ -28,8 +28,10 @@ impl Exchange {
         F: Future<Output = Option<Response>> + 'static,
     {
         let outbox = Rc::<Outbox>::default();
+        // Allocating first lets the future, which is large, be built in place rather than copied.
+        let work = Box::write(Box::new_uninit(), work(outbox.clone()));
         Self {
-            work: Some(Box::pin(work(outbox.clone()))),
+            work: Some(Box::into_pin(work)),
             outbox,
             response: None,
         }

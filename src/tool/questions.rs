@@ -1,6 +1,6 @@
 //! Questions that a handler puts to the client before it acts.
 
-use std::cell::RefCell;
+use std::cell::{LazyCell, RefCell};
 use std::collections::BTreeMap;
 use std::ops::Deref;
 
@@ -24,7 +24,8 @@ use crate::protocol::{Capabilities, Capability};
 pub struct Questions {
     context: Context,
     capabilities: Capabilities,
-    pub(crate) round: RefCell<Round>,
+    /// Most calls ask nothing, and even empty maps take time to drop.
+    pub(crate) round: LazyCell<RefCell<Round>>,
 }
 
 /// What has been asked and answered in one call.
@@ -83,7 +84,7 @@ impl Questions {
         Self {
             context,
             capabilities,
-            round: RefCell::default(),
+            round: LazyCell::default(),
         }
     }
 
@@ -237,7 +238,9 @@ impl Questions {
 
     /// A question without an answer holds the call back even if `ask` swallowed its error.
     pub(crate) fn settle(&self, asked: Result<()>) -> Result<()> {
-        let round = self.round.borrow();
+        let Some(round) = LazyCell::get(&self.round).map(RefCell::borrow) else {
+            return asked;
+        };
         match (round.unaskable, asked) {
             (Some(kind), _) => Err(Error(Cause::CannotAnswer(kind))),
             (None, Ok(())) if !round.open.is_empty() => Err(Error(Cause::Unanswered)),
