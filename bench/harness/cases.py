@@ -75,6 +75,14 @@ CASES = [
         {"rmcp": "1/3", "floor": "1.25"},
     ),
     Case(
+        "call-session",
+        f"small `tools/call`, {HANDSHAKE}, in a session",
+        partial(greetings, HANDSHAKE),
+        ("rmcp",),
+        {"rmcp": "1/3"},
+        meter=meters.under_load("cpu", shakes_hands=True),
+    ),
+    Case(
         "invoke",
         "`POST /invoke/greeter`",
         workloads.invocations,

@@ -9,12 +9,13 @@ import tempfile
 import time
 from collections.abc import Callable, Generator
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 from socket import MSG_PEEK
 from typing import IO
 
 from .process import Failure, Reply, Server, ask, verify
-from .workloads import HANDSHAKE, Workload, handshake
+from .workloads import HANDSHAKE, Workload, handshake, initialization
 
 Samples = Generator[float, None, None]
 Meter = Callable[[Server, Workload, float], Samples]
@@ -57,11 +58,24 @@ def run_wrk(server: Server, connections: int, seconds: float, *script: str) -> d
     return totals | {"cpu": cpu * 1e6 / totals["requests"]}
 
 
-def under_load(figure: str, connections: int = 32) -> Meter:
+def in_session(server: Server, workload: Workload) -> Workload:
+    """Shakes hands, and adds the session id to each request if the server gives one."""
+    opening = initialization()
+    with server.connect() as connection:
+        reply = ask(connection, opening.http(server.port))
+    verify(opening, reply)
+    session = {"Mcp-Session-Id": reply.session} if reply.session else {}
+    exchanges = [replace(each, headers=each.headers | session) for each in workload.exchanges]
+    return replace(workload, exchanges=exchanges)
+
+
+def under_load(figure: str, connections: int = 32, shakes_hands: bool = False) -> Meter:
     """`cpu` per request or `p99` latency, in microseconds, with every connection kept busy."""
 
     def meter(server: Server, workload: Workload, seconds: float) -> Samples:
         with server, tempfile.NamedTemporaryFile() as requests:
+            if shakes_hands:
+                workload = in_session(server, workload)
             size = checked_reply_size(server, workload)
             requests.write(b"\0".join(each.http(server.port) for each in workload.exchanges))
             requests.flush()

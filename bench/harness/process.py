@@ -26,6 +26,7 @@ class Reply:
     body: bytes
     size: int
     """Bytes on the wire, but for the framing of chunks."""
+    session: str | None = None
 
     def messages(self) -> list[Json]:
         events = re.findall(rb"^data: ?(\{.*)$", self.body, re.MULTILINE)
@@ -49,7 +50,8 @@ def ask(connection: socket.socket, request: bytes) -> Reply:
     if response.status != 200:
         raise Failure(f"status {response.status}: {body[:500]!r}")
     headers = sum(len(name) + len(value) + 4 for name, value in response.getheaders())
-    return Reply(body, len("HTTP/1.1 200 OK\r\n\r\n") + headers + len(body))
+    size = len("HTTP/1.1 200 OK\r\n\r\n") + headers + len(body)
+    return Reply(body, size, response.getheader("Mcp-Session-Id"))
 
 
 def free_port() -> int:

@@ -194,9 +194,14 @@ def wrapped_calls() -> Workload:
     return Workload([call(number) for number in range(VARIANTS)], "SKU-7")
 
 
+def initialization() -> Exchange:
+    params = {"protocolVersion": HANDSHAKE, "capabilities": {}, "clientInfo": CLIENT}
+    return rpc(
+        HANDSHAKE, "initialize", params, lambda result: result["protocolVersion"] == HANDSHAKE
+    )
+
+
 def handshake() -> bytes:
     """The two lines that open a stdio session in a handshake revision."""
-    params = {"protocolVersion": HANDSHAKE, "capabilities": {}, "clientInfo": CLIENT}
-    initialize = {"jsonrpc": "2.0", "id": 0, "method": "initialize", "params": params}
     initialized = {"jsonrpc": "2.0", "method": "notifications/initialized"}
-    return encode(initialize) + b"\n" + encode(initialized) + b"\n"
+    return initialization().body + b"\n" + encode(initialized) + b"\n"
