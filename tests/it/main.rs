@@ -12,6 +12,7 @@ mod cli_install;
 mod cli_new;
 mod core_arguments;
 mod core_client;
+mod core_connections;
 mod core_http;
 mod core_mcp;
 mod core_questions;

@@ -8,18 +8,10 @@ use crate::api_support::assert_has;
 use crate::core_client::tool_call;
 use crate::support::{Events, Server, answer, rpc};
 use crate::team_support::{
-    Issuer, raw, rest_of, status_and, team, wait_for_metric, wait_for_status,
+    Issuer, post, raw, rest_of, status_and, team, wait_for_metric, wait_for_status, whole_post,
 };
 
 const FOR_EVER: &str = r#"{"ms":600000}"#;
-
-fn post(tool: &str, framing: &str, body: &str) -> String {
-    format!("POST /invoke/{tool} HTTP/1.1\r\nHost: localhost\r\n{framing}\r\n\r\n{body}")
-}
-
-fn whole_post(tool: &str, body: &str) -> String {
-    post(tool, &format!("Content-Length: {}", body.len()), body)
-}
 
 fn every_kind_of_call(server: &Server) -> [reqwest::RequestBuilder; 3] {
     let call = || tool_call("whoami", json!({}));
@@ -144,6 +136,10 @@ fn a_request_that_stalls_or_is_too_large_is_refused_and_its_connection_closed() 
         (health.to_owned(), 408),
         (format!("{health}\r\n{health}"), 408),
         (post("whoami", "Content-Length: 2", "{"), 408),
+        (
+            whole_post("whoami", "{}") + &post("whoami", "Content-Length: 2", ""),
+            408,
+        ),
         (post("whoami", chunked, "1\r\n{\r\n"), 408),
         (post("whoami", "Content-Length: 9", ""), 413),
         (post("whoami", chunked, "9\r\n{       }\r\n"), 413),
@@ -151,7 +147,12 @@ fn a_request_that_stalls_or_is_too_large_is_refused_and_its_connection_closed() 
     ]
     .map(|(request, status)| (raw(&server, &request), status));
     for (connection, status) in connections {
-        assert_has(rest_of(connection), &[&format!("HTTP/1.1 {status} ")]);
+        let replies = rest_of(connection);
+        assert_eq!(
+            replies.matches(&format!("HTTP/1.1 {status} ")).count(),
+            1,
+            "{replies}"
+        );
     }
 }
 

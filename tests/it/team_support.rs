@@ -186,6 +186,14 @@ async fn eventually(what: &str, check: impl AsyncFn() -> bool) {
     }
 }
 
+pub fn post(tool: &str, framing: &str, body: &str) -> String {
+    format!("POST /invoke/{tool} HTTP/1.1\r\nHost: localhost\r\n{framing}\r\n\r\n{body}")
+}
+
+pub fn whole_post(tool: &str, body: &str) -> String {
+    post(tool, &format!("Content-Length: {}", body.len()), body)
+}
+
 /// A connection on which `bytes` have been sent.
 pub fn raw(server: &Server, bytes: &str) -> TcpStream {
     let mut stream = TcpStream::connect(server.address()).unwrap();

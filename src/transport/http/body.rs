@@ -1,13 +1,15 @@
 //! Reading a request's body within the limits on size and time.
 
-use std::pin::Pin;
+use std::future::poll_fn;
+use std::pin::{Pin, pin};
 use std::task::{Context, Poll};
+use std::time::Duration;
 
 use actix_web::HttpResponse;
 use actix_web::body::{BodySize, BoxBody, MessageBody};
 use actix_web::dev::Payload;
 use bytes::Bytes;
-use futures_util::StreamExt;
+use futures_util::{FutureExt, StreamExt};
 
 use super::Site;
 use super::headers::{Headers, text};
@@ -39,9 +41,8 @@ impl Site {
             ));
         }
         let length = text(headers.content_length).and_then(|length| length.parse().ok());
-        let body = unless(self.collect(payload, length), || {
-            tokio::time::sleep(self.request_timeout)
-        });
+        let body = pin!(self.collect(payload, length));
+        let body = arrival(body, self.request_timeout);
         let body = body.await.unwrap_or_else(|| {
             Err(failure(
                 408,
@@ -117,6 +118,25 @@ impl Site {
             None => body.into(),
         })
     }
+}
+
+/// Gives the body, or `None` if it takes longer than `limit`. actix polls a handler once before it
+/// decodes a body that came with the head, so only one that is still missing after that gets a timer.
+async fn arrival<F: Future>(mut body: Pin<&mut F>, limit: Duration) -> Option<F::Output> {
+    if let Some(body) = body.as_mut().now_or_never() {
+        return Some(body);
+    }
+    // tokio's `yield_now` would add a system call.
+    let mut is_first_poll = true;
+    poll_fn(|task| {
+        if !std::mem::take(&mut is_first_poll) {
+            return Poll::Ready(());
+        }
+        task.waker().wake_by_ref();
+        Poll::Pending
+    })
+    .await;
+    unless(body, || tokio::time::sleep(limit)).await
 }
 
 fn starts_value(byte: u8) -> bool {

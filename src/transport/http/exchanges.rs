@@ -70,21 +70,15 @@ pub(super) async fn post_invoke(
     origin: Origin,
 ) -> HttpResponse {
     let (worker, request) = (site.clone(), request.clone());
-    let invoke = async move |outbox| {
+    let mut exchange = Exchange::new(|outbox| async move {
         let tool = percent_decode_str(path_of(&request)["/invoke/".len()..].trim_end_matches('/'));
         let Ok(arguments) = simdutf8::basic::from_utf8(&body) else {
-            return failure(400, "invalid_json", "The body is not valid UTF-8.");
+            return Some(failure(400, "invalid_json", "The body is not valid UTF-8."));
         };
         let arguments = arguments.trim_start_matches('\u{feff}');
-        worker
-            .server
-            .invoke(&tool.decode_utf8_lossy(), arguments, origin, outbox)
-            .await
-    };
-    if !takes_stream {
-        return site.to_http(invoke(None).await);
-    }
-    let mut exchange = Exchange::new(|outbox| async move { Some(invoke(Some(outbox)).await) });
+        let (tool, outbox) = (tool.decode_utf8_lossy(), takes_stream.then_some(outbox));
+        Some(worker.server.invoke(&tool, arguments, origin, outbox).await)
+    });
     let with_status = |response: Response| {
         [
             format!(r#"{{"status":{},"body":"#, response.status.code()).as_bytes(),

@@ -5,18 +5,16 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, Shutdown, SocketAddr, TcpListener};
 use std::sync::Arc;
 use std::time::Duration;
 
-use actix_web::dev::ServerHandle;
-use actix_web::{App, HttpServer};
+use actix_server::ServerHandle;
 use socket2::{Domain, SockRef, Socket, Type};
 use tokio::time::sleep;
 
 use super::Routes;
+use super::service::http_service;
 use crate::config::{HttpSettings, ListenHost};
 use crate::tool::error::{Error, Result};
 
 const BACKLOG: i32 = 4096;
-/// Longer than proxies keep an idle connection, so that they never write to one that we just closed.
-const KEEP_ALIVE: Duration = Duration::from_secs(75);
 /// Closing an idle connection loses a request that is just being written to it. In this time the
 /// client either sends one, and gets a reply that closes the connection, or closes it itself.
 const DRAIN_CONNECTIONS: Duration = Duration::from_millis(500);
@@ -92,19 +90,16 @@ pub(crate) async fn serve(
     let connections = Arc::new(());
     let token = Arc::downgrade(&connections);
     let request_timeout = routes.0.request_timeout;
-    let mut http = HttpServer::new(move || App::new().configure(|app| routes.mount(app)))
-        .on_connect(move |_, data| drop(data.insert(token.upgrade())))
-        .tcp_nodelay(true)
-        .h1_allow_half_closed(false)
-        .keep_alive(KEEP_ALIVE)
-        .client_request_timeout(request_timeout)
+    let mut http = actix_server::Server::build()
         .shutdown_timeout(u32::MAX.into())
         .disable_signals();
     if let Some(workers) = settings.workers {
         http = http.workers(workers.into());
     }
+    let stopping = http.graceful_shutdown_signal();
+    let service = move || http_service(routes.clone(), token.clone(), stopping.clone());
     for socket in &sockets {
-        http = http.listen(socket.try_clone()?)?;
+        http = http.listen("http", socket.try_clone()?, service.clone())?;
     }
     let running = http.run();
     let handle = running.handle();

@@ -2,6 +2,7 @@
 
 mod auth;
 mod body;
+mod connection;
 mod exchanges;
 mod guard;
 mod headers;
@@ -10,6 +11,7 @@ mod openapi;
 mod playground;
 mod reply;
 mod routes;
+mod service;
 mod sse;
 
 use std::sync::Arc;

@@ -10,7 +10,6 @@ use super::headers::{Headers, path_of};
 use super::reply::{failure, json, set_header, typed};
 use super::{Site, Worker, body, guard, openapi, playground};
 use crate::catalog::List;
-use crate::protocol::Response;
 use crate::tool::Caller;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -54,8 +53,7 @@ pub(super) async fn serve(
     let headers = Headers::of(&request);
     let mut response = match site.guard.check(&request, &headers) {
         Ok(is_cross_origin) => {
-            let answered = answer(&site, &request, &headers, &mut payload).await;
-            let mut response = answered.unwrap_or_else(|failure| site.to_http(failure));
+            let mut response = answer(&site, &request, &headers, &mut payload).await;
             if is_cross_origin {
                 guard::grant_cors(&request, &mut response);
             }
@@ -78,43 +76,52 @@ async fn answer(
     request: &HttpRequest,
     headers: &Headers<'_>,
     payload: &mut Payload,
-) -> Result<HttpResponse, Response> {
+) -> HttpResponse {
     let route = Route::of(path_of(request), &site.mcp_path);
-    if let Some(response) = answer_openly(site, request, headers, route) {
-        return Ok(response);
+    let is_call = matches!(route, Route::Mcp | Route::Invoke) && request.method() == Method::POST;
+    if !is_call && let Some(response) = answer_openly(site, request, headers, route) {
+        return response;
     }
     let caller = match site.auth.caller(headers.authorization).await {
         Ok(caller) => caller,
-        Err(denial) => return Ok(site.deny(denial)),
+        Err(denial) => return site.deny(denial),
     };
+    if is_call {
+        let body = match site.read_body(payload, headers).await {
+            Ok(body) => body,
+            Err(failure) => return site.to_http(failure),
+        };
+        let origin = headers.call_origin(caller, request.peer_addr().map(|peer| peer.ip()));
+        match route {
+            Route::Mcp => post_mcp(site, request, headers, body, origin).await,
+            _ => post_invoke(site, request, headers.takes_stream, body, origin).await,
+        }
+    } else if route == Route::Mcp && request.method() == Method::GET && headers.takes_stream {
+        Box::pin(open_stream(site, request, headers, caller)).await
+    } else {
+        describe(site, headers, route, &caller)
+    }
+}
+
+/// The documents about the server.
+fn describe(site: &Site, headers: &Headers<'_>, route: Route, caller: &Caller) -> HttpResponse {
     let core = site.server.core();
-    Ok(match (route, request.method()) {
-        (Route::Mcp | Route::Invoke, &Method::POST) => {
-            let body = site.read_body(payload, headers).await?;
-            let origin = headers.call_origin(caller, request.peer_addr().map(|peer| peer.ip()));
-            match route {
-                Route::Mcp => post_mcp(site, request, headers, body, origin).await,
-                _ => post_invoke(site, request, headers.takes_stream, body, origin).await,
-            }
-        }
-        (Route::Mcp, &Method::GET) if headers.takes_stream => {
-            Box::pin(open_stream(site, request, headers, caller)).await
-        }
-        (Route::Metrics, _) => typed(
+    match route {
+        Route::Metrics => typed(
             "application/openmetrics-text; version=1.0.0; charset=utf-8",
-            core.metrics_text(&caller),
+            core.metrics_text(caller),
         ),
-        (Route::OpenApi, _) => {
+        Route::OpenApi => {
             let menu =
-                serde_json::from_slice(&core.catalog.snapshot().menu(List::Tools, &caller).json);
+                serde_json::from_slice(&core.catalog.snapshot().menu(List::Tools, caller).json);
             let (about, menu) = (&core.about, menu.unwrap_or_default());
             json(
                 openapi::document(&about.name, &about.version, &menu, site.auth.is_on())
                     .to_string(),
             )
         }
-        _ => menu(site, headers, &caller),
-    })
+        _ => menu(site, headers, caller),
+    }
 }
 
 /// What needs no token: it neither lists nor runs anything.
@@ -146,7 +153,6 @@ fn answer_openly(
         return Some(asset);
     }
     Some(match (route, method) {
-        (Route::Mcp | Route::Invoke, &Method::POST) => return None,
         (Route::Other, _) if let Some(metadata) = site.auth.metadata_at(path) => metadata,
         (Route::Other, _) => {
             let mcp = if site.mcp_path.is_empty() {
