@@ -290,4 +290,11 @@ async fn an_integer_arrives_with_every_digit_or_not_at_all() {
         let arrived: Value = serde_json::from_slice(&seen.body).unwrap();
         assert_eq!(arrived, arguments);
     }
+    let long_fraction = r#"{"meta":{"a":1e20,"b":0.100000000000000000000}}"#;
+    assert_eq!(
+        answer(api.server.post("/invoke/op").body(long_fraction))
+            .await
+            .0,
+        200
+    );
 }

@@ -138,10 +138,10 @@ impl Repair<'_> {
 /// The bits of the floats that the integers past 64 bits in `json` are read as.
 fn rounded_integers(json: &str) -> HashSet<u64> {
     static LONG_NUMBER: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"-?[0-9]{19,}[.eE]?").expect("the pattern is valid"));
+        LazyLock::new(|| Regex::new(r"[-.]?[0-9]{19,}[.eE]?").expect("the pattern is valid"));
     (LONG_NUMBER.find_iter(json))
         .map(|number| number.as_str())
-        .filter(|number| number.ends_with(|last: char| last.is_ascii_digit()))
+        .filter(|number| !number.contains(['.', 'e', 'E']))
         .filter_map(|integer| parse_value(integer).ok().filter(Value::is_f64)?.as_f64())
         .map(f64::to_bits)
         .collect()
