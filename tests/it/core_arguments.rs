@@ -124,6 +124,26 @@ async fn every_bad_field_is_reported_by_its_wire_name() {
 }
 
 #[tokio::test]
+async fn a_rule_that_only_garde_knows_is_traced_to_its_renamed_field() {
+    let server = testbed();
+    let readers = json!([{ "mail": "a@b.example" }, { "mail": "b", "nick": "B" }]);
+    let arguments = json!({ "type": "é", "to": readers, "labels": ["a", "é"], "box": "in" });
+    let issues = issues(&server, "letter", arguments).await;
+    let paths: Vec<_> = issues
+        .iter()
+        .filter_map(|it| it.split(':').next())
+        .collect();
+    assert_eq!(paths, ["box", "labels[1]", "to[1].mail", "type"]);
+
+    let readers = vec![json!({ "mail": "a@b.example", "nick": "日本語" }); 200];
+    let arguments = json!({ "type": "memo", "to": readers, "labels": ["a"], "box": "/in" });
+    assert_eq!(
+        server.invoke("letter", arguments.clone()).await,
+        (200, arguments)
+    );
+}
+
+#[tokio::test]
 async fn nested_input_is_held_to_the_schema() {
     let server = testbed();
     for (arguments, expected) in [

@@ -1,4 +1,4 @@
-//! Turns the findings of the schema and of garde into one list, in the caller's terms.
+//! Turns the findings of the schema into a list, in the caller's terms.
 
 use std::fmt;
 
@@ -6,8 +6,7 @@ use jsonschema::ValidationError;
 use jsonschema::error::{TypeKind, ValidationErrorKind as Violation};
 use serde_json::Value;
 
-use super::repair::skeleton;
-use super::shape::{Shape, kind_of};
+use super::shape::kind_of;
 use crate::tool::error::Issue;
 use crate::tool::schema::items;
 
@@ -38,7 +37,7 @@ pub(super) fn is_within(path: &str, field: &str) -> bool {
         .is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '[']))
 }
 
-fn push_key(path: &mut String, key: &str) {
+pub(super) fn push_key(path: &mut String, key: &str) {
     if !path.is_empty() {
         path.push('.');
     }
@@ -213,88 +212,4 @@ fn gather_expected(
         expected.retain(|it| it != "null");
         expected.dedup();
     }
-}
-
-/// Makes the arguments readable as the input type, so that garde can look at the other fields.
-pub(super) fn stand_in_for_bad_fields(arguments: &mut Value, root: &Shape<'_>, issues: &[Issue]) {
-    for key in root
-        .keys()
-        .filter(|key| issues.iter().any(|issue| is_within(&issue.path, key)))
-    {
-        arguments[key] = root.field(key).stand_in(8);
-    }
-}
-
-/// Adds what garde found and the schema did not.
-pub(super) fn add_report(
-    report: &garde::Report,
-    root: &Shape<'_>,
-    is_derived: bool,
-    issues: &mut Vec<Issue>,
-) {
-    let from_schema = issues.len();
-    for (path, error) in report.iter() {
-        if issues.len() >= MAX_ISSUES {
-            break;
-        }
-        let message = error.message();
-        let (path, shape) = on_the_wire(&path.to_string(), root);
-        let field = path.split(['.', '[']).next().unwrap_or_default();
-        let schema_rules = [
-            "length is",
-            "lower than",
-            "greater than",
-            "does not match pattern",
-        ];
-        let is_known = match &shape {
-            // Plain `length` counts bytes, but the menu promises characters.
-            Some(shape)
-                if is_derived
-                    && message.starts_with("length is greater")
-                    && shape.limits_characters() =>
-            {
-                true
-            }
-            Some(_) => issues[..from_schema]
-                .iter()
-                .any(|issue| is_within(&issue.path, field)),
-            None => from_schema > 0 && schema_rules.iter().any(|rule| message.starts_with(rule)),
-        };
-        if !is_known {
-            issues.push(Issue::new(path, message));
-        }
-    }
-}
-
-/// garde names fields as Rust does. This finds the name that serde gave each, and its shape.
-fn on_the_wire<'a>(rust_path: &str, root: &Shape<'a>) -> (String, Option<Shape<'a>>) {
-    let mut path = String::new();
-    let mut here: Option<Shape<'a>> = None;
-    for segment in rust_path.split('.').filter(|segment| !segment.is_empty()) {
-        let parent = here.as_ref().unwrap_or(root);
-        let (name, indexes) = segment.split_at(segment.find('[').unwrap_or(segment.len()));
-        let name = name.strip_prefix("r#").unwrap_or(name);
-        let respelt = || {
-            let name = skeleton(name);
-            parent.keys().find(|key| skeleton(key) == name)
-        };
-        let only_key = || parent.keys().next().filter(|_| parent.keys().count() == 1);
-        let key = parent.keys().find(|key| *key == name);
-        // A flattened struct has a name in Rust but none on the wire.
-        let Some(key) = key.or_else(respelt).or_else(only_key) else {
-            if rust_path.ends_with(segment) {
-                push_key(&mut path, segment);
-                return (path, None);
-            }
-            continue;
-        };
-        push_key(&mut path, key);
-        path.push_str(indexes);
-        here = Some(
-            indexes
-                .matches('[')
-                .fold(parent.field(key), |shape, _| shape.item()),
-        );
-    }
-    (path, here)
 }

@@ -6,6 +6,7 @@
 mod direct;
 mod issues;
 mod repair;
+mod report;
 mod shape;
 
 use std::borrow::Cow;
@@ -15,6 +16,7 @@ use jsonschema::Validator;
 use serde_json::{Map, Value};
 
 pub(crate) use self::repair::nearest;
+use self::report::WireNames;
 use self::shape::Shape;
 use super::error::{Cause, Error, Issue, Result};
 use super::schema::{self, portable, portable_name};
@@ -170,7 +172,8 @@ impl Contract {
         self.parse_carefully(json, &mut |arguments| {
             let parsed: T = serde_path_to_error::deserialize(arguments)?;
             let report = parsed.validate().err();
-            input = Some(parsed);
+            // Any later reading is a trial, with a value that was not sent.
+            input.get_or_insert(parsed);
             Ok(report)
         })?;
         input.ok_or_else(|| "valid arguments gave no input".into())
@@ -192,11 +195,14 @@ impl Contract {
         let mut outcome = read(&arguments);
         // Rules that only garde knows should be reported too, and garde needs a whole input.
         if outcome.is_err() && !issues.is_empty() {
-            issues::stand_in_for_bad_fields(&mut arguments, &root, &issues);
+            report::stand_in_for_bad_fields(&mut arguments, &root, &issues);
             outcome = read(&arguments);
         }
         match outcome {
-            Ok(Some(report)) => issues::add_report(&report, &root, self.is_portable, &mut issues),
+            Ok(Some(report)) => {
+                let names = WireNames::new(&root, &mut arguments, json.len(), read);
+                report::add_report(&report, names, self.is_portable, &mut issues);
+            }
             Err(error) if issues.is_empty() => {
                 let path = error.path().to_string();
                 issues.push(Issue::new(
