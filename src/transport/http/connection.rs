@@ -48,6 +48,12 @@ impl AsyncRead for Connection {
         task: &mut Context<'_>,
         buffer: &mut ReadBuf<'_>,
     ) -> Poll<io::Result<()>> {
+        // More input before the reply is out would make actix forget to close the connection.
+        if !self.held.is_empty() {
+            ready!(self.stream.poll_read_ready(task))?;
+            task.waker().wake_by_ref();
+            return Poll::Pending;
+        }
         let read = ready!(Pin::new(&mut self.stream).poll_read(task, buffer));
         self.has_just_read = true;
         Poll::Ready(read)
@@ -91,5 +97,39 @@ impl AsyncWrite for Connection {
 
     fn poll_shutdown(mut self: Pin<&mut Self>, task: &mut Context<'_>) -> Poll<io::Result<()>> {
         Pin::new(&mut self.stream).poll_shutdown(task)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use futures_util::FutureExt;
+    use tokio::io::{AsyncReadExt, AsyncWriteExt};
+    use tokio::net::TcpListener;
+
+    use super::*;
+
+    #[tokio::test]
+    async fn a_reply_waits_one_turn_and_leaves_before_more_is_read() {
+        let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let mut client = TcpStream::connect(listener.local_addr().unwrap())
+            .await
+            .unwrap();
+        let mut connection = Connection::new(listener.accept().await.unwrap().0, None);
+        client.write_all(b"12").await.unwrap();
+        assert_eq!(connection.read_u8().await.unwrap(), b'1');
+
+        connection.stream.writable().await.unwrap();
+        assert!(connection.write(b"reply").now_or_never().is_none());
+        assert!(connection.read_u8().now_or_never().is_none());
+        assert_eq!(
+            connection.write(b"reply").now_or_never().unwrap().unwrap(),
+            5
+        );
+        assert_eq!(connection.read_u8().await.unwrap(), b'2');
+
+        drop(connection);
+        let mut received = String::new();
+        client.read_to_string(&mut received).await.unwrap();
+        assert_eq!(received, "reply");
     }
 }
