@@ -126,14 +126,26 @@ async fn every_bad_field_is_reported_by_its_wire_name() {
 #[tokio::test]
 async fn a_rule_that_only_garde_knows_is_traced_to_its_renamed_field() {
     let server = testbed();
-    let readers = json!([{ "mail": "a@b.example" }, { "mail": "b", "nick": "B" }]);
-    let arguments = json!({ "type": "é", "to": readers, "labels": ["a", "é"], "box": "in" });
-    let issues = issues(&server, "letter", arguments).await;
-    let paths: Vec<_> = issues
-        .iter()
-        .filter_map(|it| it.split(':').next())
-        .collect();
-    assert_eq!(paths, ["box", "labels[1]", "to[1].mail", "type"]);
+    let readers = json!([{ "mail": "" }, { "mail": "b", "nick": "B" }]);
+    let too_long_to_try = "a".repeat(3 << 20);
+    for (arguments, expected) in [
+        (
+            json!({ "type": "é", "to": readers, "labels": ["a", "é"], "box": "in" }),
+            &["box", "labels[1]", "to[0].mail", "to[1].mail", "type"][..],
+        ),
+        (json!({ "type": "a", "to": [["b", null]] }), &["to[0]"]),
+        (
+            json!({ "type": too_long_to_try, "to": readers, "box": "/" }),
+            &["readers[0].address", "readers[1].address"],
+        ),
+    ] {
+        let issues = issues(&server, "letter", arguments).await;
+        let paths: Vec<_> = issues
+            .iter()
+            .filter_map(|it| it.split(':').next())
+            .collect();
+        assert_eq!(paths, expected);
+    }
 
     let readers = vec![json!({ "mail": "a@b.example", "nick": "日本語" }); 200];
     let arguments = json!({ "type": "memo", "to": readers, "labels": ["a"], "box": "/in" });

@@ -55,9 +55,8 @@ pub(super) fn add_report(
             {
                 true
             }
-            Some(_) => issues[..from_schema]
-                .iter()
-                .any(|issue| is_within(&issue.path, field)),
+            _ if (issues[..from_schema].iter()).any(|issue| is_within(&issue.path, field)) => true,
+            Some(_) => false,
             None => from_schema > 0 && schema_rules.iter().any(|rule| message.starts_with(rule)),
         };
         if !is_known {
@@ -98,9 +97,11 @@ impl<'schema, 'call> WireNames<'schema, 'call> {
         fault: &garde::Error,
     ) -> (String, Option<Shape<'schema>>) {
         let rust_path = at.to_string();
-        let (fields, indexes): (Vec<_>, Vec<_>) = (rust_path.split('.'))
+        let segments: Vec<_> = (rust_path.split('.'))
             .filter(|segment| !segment.is_empty())
             .map(|segment| segment.strip_prefix("r#").unwrap_or(segment))
+            .collect();
+        let (fields, indexes): (Vec<_>, Vec<_>) = (segments.iter())
             .map(|segment| segment.split_at(segment.find('[').unwrap_or(segment.len())))
             .unzip();
         let (mut path, mut pointer) = (String::new(), String::new());
@@ -125,11 +126,11 @@ impl<'schema, 'call> WireNames<'schema, 'call> {
                 key.filter(|key| next.is_none_or(|next| skeleton(next) != skeleton(key)))
             });
             let Some(key) = key else {
-                if next.is_none() {
-                    push_key(&mut path, name);
-                    return (path + indexes, None);
+                if next.is_some() && indexes.is_empty() {
+                    continue;
                 }
-                continue;
+                (segments[depth..].iter()).for_each(|segment| push_key(&mut path, segment));
+                return (path, None);
             };
             push_key(&mut path, key);
             path.push_str(indexes);
@@ -158,13 +159,15 @@ impl<'schema, 'call> WireNames<'schema, 'call> {
         self.trials_left = self.trials_left.checked_sub(keys.len())?;
         let mut culprits = Vec::new();
         for key in keys {
-            let mut other = match object.field(key) {
+            let place = &mut self.arguments.pointer_mut(pointer)?[key];
+            let other = match object.field(key) {
                 field if field.takes("null") => Value::Null,
+                _ if *place == "" => "a".into(),
                 field => field.stand_in(8),
             };
-            std::mem::swap(&mut self.arguments.pointer_mut(pointer)?[key], &mut other);
+            let sent = std::mem::replace(place, other);
             let outcome = (self.read)(self.arguments);
-            self.arguments.pointer_mut(pointer)?[key] = other;
+            self.arguments.pointer_mut(pointer)?[key] = sent;
             let has_fault = |report: garde::Report| {
                 (report.iter()).any(|(path, error)| path == at && error == fault)
             };
