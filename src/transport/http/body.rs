@@ -1,9 +1,7 @@
 //! Reading a request's body within the limits on size and time.
 
-use std::future::poll_fn;
 use std::pin::{Pin, pin};
 use std::task::{Context, Poll};
-use std::time::Duration;
 
 use actix_web::HttpResponse;
 use actix_web::body::{BodySize, BoxBody, MessageBody};
@@ -11,7 +9,7 @@ use actix_web::dev::Payload;
 use bytes::Bytes;
 use futures_util::{FutureExt, StreamExt};
 
-use super::Site;
+use super::Worker;
 use super::headers::{Headers, text};
 use super::reply::failure;
 use crate::protocol::Response;
@@ -24,7 +22,7 @@ const SMALL_BODY_BYTES: usize = 64 << 10;
 const BYTES_FOR_EACH_VALUE: usize = 64;
 const VALUES_ALWAYS_ALLOWED: usize = 1 << 17;
 
-impl Site {
+impl Worker {
     pub(super) async fn read_body(
         &self,
         payload: &mut Payload,
@@ -41,9 +39,15 @@ impl Site {
             ));
         }
         let length = text(headers.content_length).and_then(|length| length.parse().ok());
-        let body = pin!(self.collect(payload, length));
-        let body = arrival(body, self.request_timeout);
-        let body = body.await.unwrap_or_else(|| {
+        let mut collecting = pin!(self.collect(payload, length));
+        let mut body = collecting.as_mut().now_or_never();
+        if body.is_none() {
+            // actix polls a handler once before it decodes a body that came with the head, so only
+            // one that is still missing after that needs a timer.
+            self.batch.next_poll().await;
+            body = unless(collecting, || tokio::time::sleep(self.request_timeout)).await;
+        }
+        let body = body.unwrap_or_else(|| {
             Err(failure(
                 408,
                 "request_timeout",
@@ -118,25 +122,6 @@ impl Site {
             None => body.into(),
         })
     }
-}
-
-/// Gives the body, or `None` if it takes longer than `limit`. actix polls a handler once before it
-/// decodes a body that came with the head, so only one that is still missing after that gets a timer.
-async fn arrival<F: Future>(mut body: Pin<&mut F>, limit: Duration) -> Option<F::Output> {
-    if let Some(body) = body.as_mut().now_or_never() {
-        return Some(body);
-    }
-    // tokio's `yield_now` would add a system call.
-    let mut is_first_poll = true;
-    poll_fn(|task| {
-        if !std::mem::take(&mut is_first_poll) {
-            return Poll::Ready(());
-        }
-        task.waker().wake_by_ref();
-        Poll::Pending
-    })
-    .await;
-    unless(body, || tokio::time::sleep(limit)).await
 }
 
 fn starts_value(byte: u8) -> bool {

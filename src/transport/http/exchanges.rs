@@ -1,5 +1,6 @@
 //! The routes that hand a request to the server, and answer with JSON or a stream.
 
+use std::rc::Rc;
 use std::time::Duration;
 
 use actix_web::http::StatusCode;
@@ -21,7 +22,7 @@ use crate::tool::{Caller, Origin};
 const RECONNECT_AFTER: Duration = Duration::from_secs(5);
 
 pub(super) async fn post_mcp(
-    site: &Worker,
+    site: &Rc<Worker>,
     request: &HttpRequest,
     headers: &Headers<'_>,
     body: Bytes,
@@ -63,7 +64,7 @@ pub(super) async fn post_mcp(
 }
 
 pub(super) async fn post_invoke(
-    site: &Worker,
+    site: &Rc<Worker>,
     request: &HttpRequest,
     takes_stream: bool,
     body: Bytes,

@@ -1,6 +1,7 @@
 //! The HTTP transport: MCP, `/invoke`, the menu and the operator's routes.
 
 mod auth;
+mod batch;
 mod body;
 mod connection;
 mod exchanges;
@@ -14,12 +15,15 @@ mod routes;
 mod service;
 mod sse;
 
+use std::ops::Deref;
+use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
 
 use actix_web::dev::{ServiceRequest, fn_service};
 use actix_web::web::ServiceConfig;
 
+use self::batch::Batch;
 use crate::config::{self, HttpSettings};
 use crate::server::{Gauge, Server};
 use crate::tool::error::Result;
@@ -47,7 +51,18 @@ const BODIES_HELD: usize = 32;
 pub struct Routes(Arc<Site>);
 
 /// One worker's handle on the site.
-type Worker = std::rc::Rc<Arc<Site>>;
+struct Worker {
+    site: Arc<Site>,
+    batch: Rc<Batch>,
+}
+
+impl Deref for Worker {
+    type Target = Site;
+
+    fn deref(&self) -> &Site {
+        &self.site
+    }
+}
 
 struct Site {
     server: Server,
@@ -92,8 +107,15 @@ impl Routes {
 
     /// Adds the routes to an app or a scope, through its `configure`.
     pub fn mount(&self, config: &mut ServiceConfig) {
+        self.mount_with(config, Rc::default());
+    }
+
+    fn mount_with(&self, config: &mut ServiceConfig, batch: Rc<Batch>) {
         // Each worker counts its own references, so that requests share no counter.
-        let site = Worker::new(self.0.clone());
+        let site = Rc::new(Worker {
+            site: self.0.clone(),
+            batch,
+        });
         // One service that matches paths itself costs less than a router and middleware.
         config.default_service(fn_service(move |request: ServiceRequest| {
             routes::serve(site.clone(), request)

@@ -1,5 +1,7 @@
 //! Which request gets which answer.
 
+use std::rc::Rc;
+
 use actix_web::dev::{Payload, ServiceRequest, ServiceResponse};
 use actix_web::http::header::{self, HeaderValue};
 use actix_web::http::{ConnectionType, Method, StatusCode};
@@ -46,7 +48,7 @@ impl Route {
 }
 
 pub(super) async fn serve(
-    site: Worker,
+    site: Rc<Worker>,
     request: ServiceRequest,
 ) -> actix_web::Result<ServiceResponse> {
     let (request, mut payload) = request.into_parts();
@@ -72,7 +74,7 @@ pub(super) async fn serve(
 }
 
 async fn answer(
-    site: &Worker,
+    site: &Rc<Worker>,
     request: &HttpRequest,
     headers: &Headers<'_>,
     payload: &mut Payload,

@@ -2,6 +2,7 @@
 //! it has no hook.
 
 use std::future::ready;
+use std::rc::Rc;
 use std::sync::Weak;
 use std::time::Duration;
 
@@ -14,6 +15,7 @@ use actix_web::dev::AppConfig;
 use tokio::net::TcpStream;
 
 use super::Routes;
+use super::batch::Batch;
 use super::connection::Connection;
 
 /// Longer than proxies keep an idle connection, so that they never write to one that we just closed.
@@ -28,7 +30,8 @@ pub(super) fn http_service(
     stopping: GracefulShutdownSignal,
 ) -> impl ServiceFactory<TcpStream, Config = (), Response = (), Error = DispatchError, InitError = ()>
 {
-    let app = App::new().configure(|app| routes.mount(app));
+    let batch = Rc::<Batch>::default();
+    let app = App::new().configure(|app| routes.mount_with(app, batch.clone()));
     let http = HttpService::build()
         .h1_allow_half_closed(false)
         .keep_alive(KEEP_ALIVE)
@@ -43,7 +46,10 @@ pub(super) fn http_service(
         // This fails only if the client has gone, which the first read will show.
         let _ = stream.set_nodelay(true);
         let peer = stream.peer_addr().ok();
-        ready(Ok((Connection::new(stream, token.upgrade()), peer)))
+        ready(Ok((
+            Connection::new(stream, batch.clone(), token.upgrade()),
+            peer,
+        )))
     })
     .and_then(http)
 }
