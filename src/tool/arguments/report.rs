@@ -14,6 +14,8 @@ use crate::tool::error::Issue;
 /// Each trial reads all of the arguments again, so their number and their bytes are limited.
 const MAX_TRIALS: usize = 64;
 const MAX_TRIED_BYTES: usize = 8 << 20;
+/// Ends the stand-in for a recursive type.
+const STAND_IN_DEPTH: usize = 8;
 
 /// Makes the arguments readable as the input type, so that garde can look at the other fields.
 pub(super) fn stand_in_for_bad_fields(arguments: &mut Value, root: &Shape<'_>, issues: &[Issue]) {
@@ -21,7 +23,7 @@ pub(super) fn stand_in_for_bad_fields(arguments: &mut Value, root: &Shape<'_>, i
         .keys()
         .filter(|key| issues.iter().any(|issue| is_within(&issue.path, key)))
     {
-        arguments[key] = root.field(key).stand_in(8);
+        arguments[key] = root.field(key).stand_in(STAND_IN_DEPTH);
     }
 }
 
@@ -65,13 +67,15 @@ pub(super) fn add_report(
     }
 }
 
+/// A Rust path without its indexes, and a depth in that path.
+type Place = (String, usize);
+
 pub(super) struct WireNames<'schema, 'call> {
     root: &'call Shape<'schema>,
     arguments: &'call mut Value,
     read: &'call mut ReadInput<'call>,
     trials_left: usize,
-    /// What trials have shown, by Rust path without its indexes and by depth in that path.
-    tried: HashMap<(String, usize), Option<&'schema str>>,
+    tried: HashMap<Place, Option<&'schema str>>,
 }
 
 impl<'schema, 'call> WireNames<'schema, 'call> {
@@ -113,17 +117,9 @@ impl<'schema, 'call> WireNames<'schema, 'call> {
             }
             let next = fields.get(depth + 1);
             let key = spelt_like(name, parent).or_else(|| {
-                let only_key = parent.keys().next().filter(|_| parent.keys().count() == 1);
-                let key = only_key.or_else(|| {
-                    let place = (fields.join("."), depth);
-                    let known = self.tried.get(&place).copied();
-                    let key =
-                        known.unwrap_or_else(|| self.find_by_trial(parent, &pointer, at, fault));
-                    self.tried.insert(place, key);
-                    key
-                });
-                // A flattened struct has a name in Rust but none on the wire.
-                key.filter(|key| next.is_none_or(|next| skeleton(next) != skeleton(key)))
+                self.renamed_key((fields.join("."), depth), parent, &pointer, at, fault)
+                    // A flattened struct has a name in Rust but none on the wire.
+                    .filter(|key| next.is_none_or(|next| skeleton(next) != skeleton(key)))
             });
             let Some(key) = key else {
                 if next.is_some() && indexes.is_empty() {
@@ -140,6 +136,26 @@ impl<'schema, 'call> WireNames<'schema, 'call> {
             here = Some(items.fold(parent.field(key), |shape, _| shape.item()));
         }
         (path, here)
+    }
+
+    /// The key of a field that is not spelt like its name. Trials run once for each `place`.
+    fn renamed_key(
+        &mut self,
+        place: Place,
+        object: &Shape<'schema>,
+        pointer: &str,
+        at: &garde::Path,
+        fault: &garde::Error,
+    ) -> Option<&'schema str> {
+        if object.keys().count() == 1 {
+            return object.keys().next();
+        }
+        if let Some(key) = self.tried.get(&place) {
+            return *key;
+        }
+        let key = self.find_by_trial(object, pointer, at, fault);
+        self.tried.insert(place, key);
+        key
     }
 
     /// The one key of the object at `pointer` for which another value makes the fault go or change.
@@ -163,7 +179,7 @@ impl<'schema, 'call> WireNames<'schema, 'call> {
             let other = match object.field(key) {
                 field if field.takes("null") => Value::Null,
                 _ if *place == "" => "a".into(),
-                field => field.stand_in(8),
+                field => field.stand_in(STAND_IN_DEPTH),
             };
             let sent = std::mem::replace(place, other);
             let outcome = (self.read)(self.arguments);
