@@ -1,37 +1,30 @@
 //! From one API's settings to its operations.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::path::Path;
 use std::sync::Arc;
 
-use super::filter;
-use super::mapping::{ApiConfig, Credential, Problem};
+use super::clients::Access;
+use super::filter::{self, Filter};
+use super::mapping::{ApiConfig, Problem};
 use super::openapi::{self, Document, Found, Skipped, fetch, names};
 use super::operation::{Operation, Policy};
 use super::sources::Sources;
-use super::upstream::Placement;
-use super::{Auth, Upstream, env, search, words};
+use super::{search, words};
+use crate::catalog::ToolFilter;
 
 /// An API's operations, and an account of those that are not served.
 #[derive(Default)]
 pub(super) struct Api {
     pub name: String,
     pub document: Option<Arc<Document>>,
+    /// Why the description could not be fetched, if it could not.
+    pub outage: Option<String>,
     pub imported: Vec<Arc<Operation>>,
     pub written: Vec<Arc<Operation>>,
     pub writes_held_back: usize,
     pub filtered: usize,
     pub skipped: Vec<Skipped>,
-}
-
-/// Hands out an API's clients. A description can give an operation a server or a security scheme
-/// of its own, so there can be several.
-struct Clients<'a> {
-    name: &'a str,
-    config: &'a ApiConfig,
-    base_url: Option<String>,
-    credentials: Vec<Credential>,
-    made: HashMap<(String, Vec<Placement>), Arc<Upstream>>,
 }
 
 impl Api {
@@ -56,13 +49,14 @@ pub(super) async fn api(
     config: &ApiConfig,
     folder: &Path,
     earlier: &[Api],
+    chosen: &ToolFilter,
     sources: &mut Sources,
 ) -> Result<Api, Problem> {
-    let mut clients = Clients::new(name, config)?;
+    let access = Access::new(name, config)?;
     let policy = Policy {
         scopes: config.scopes.clone(),
         timeout: config.timeout.map(|timeout| timeout.0),
-        confirm: false,
+        ..Policy::default()
     };
     let mut api = Api {
         name: name.to_owned(),
@@ -79,12 +73,23 @@ pub(super) async fn api(
         Some(location) => {
             // A description's URL can carry a token in its query.
             let shown = location.split('?').next().unwrap_or_default();
-            let document = fetch::load(location, folder, sources).await;
-            let document = Arc::new(
-                document.map_err(|reason| Problem::at("openapi", format!("{shown}: {reason}")))?,
-            );
-            (found, api.skipped) = openapi::import(&document, &config.prefix);
-            api.document = Some(document);
+            let failed = |reason| format!("{shown}: {reason}");
+            let document = match fetch::address(location) {
+                Some(url) => {
+                    let fetched = fetch::download(&url, &access.readers(&url)?, sources).await;
+                    fetched
+                        .map_err(|reason| api.outage = Some(failed(reason)))
+                        .ok()
+                }
+                None => {
+                    let read = fetch::read(&folder.join(location), sources).await;
+                    Some(read.map_err(|reason| Problem::at("openapi", failed(reason)))?)
+                }
+            };
+            if let Some(document) = &document {
+                (found, api.skipped) = openapi::import(document, &config.prefix);
+            }
+            api.document = document;
         }
         None if config.tools.is_empty() => {
             return Err(Problem::at(
@@ -96,8 +101,14 @@ pub(super) async fn api(
         }
         None => {}
     }
-    rename(config, &mut found)?;
-    refuse_idle_filters(config, &found)?;
+    if api.outage.is_none() {
+        rename(config, &mut found)?;
+        refuse_idle_filters(config, &found)?;
+    } else if !access.stands_alone() {
+        return Ok(api);
+    }
+    let document = api.document.clone();
+    let mut clients = access.into_clients(document.as_deref(), &found)?;
 
     for (tool_name, tool) in &config.tools {
         let located = |problem: Problem| problem.under(&["tools", tool_name]);
@@ -106,7 +117,11 @@ pub(super) async fn api(
             .map_err(|message| Problem::at(tool_name, message).under(&["tools"]))?;
         let heading = tool.heading(full_name).map_err(located)?;
         let plan = tool.plan(&heading).map_err(located)?;
-        let upstream = clients.for_operation(found.first())?;
+        let upstream = clients.for_operation(None)?;
+        if !chosen.admits(&heading.name) {
+            api.filtered += 1;
+            continue;
+        }
         api.written.push(Arc::new(Operation::new(
             heading,
             tool.policy(&policy),
@@ -116,22 +131,22 @@ pub(super) async fn api(
     }
     for found in found {
         let heading = &found.heading;
-        if !filter::admits(&config.include, heading)
-            || config.exclude.iter().any(|filter| filter.matches(heading))
-        {
+        let is_among = |filters: &[Filter]| filters.iter().any(|filter| filter.matches(heading));
+        if !filter::admits(&config.include, heading) || is_among(&config.exclude) {
             api.filtered += 1;
         } else if !heading.reads() && !config.allow_writes {
             api.writes_held_back += 1;
+        } else if !chosen.admits(&heading.name) {
+            api.filtered += 1;
         } else {
-            let confirm = config.confirm.iter().any(|filter| filter.matches(heading));
+            let policy = Policy {
+                confirm: is_among(&config.confirm),
+                additive: is_among(&config.additive),
+                ..policy.clone()
+            };
             let upstream = clients.for_operation(Some(&found))?;
-            api.imported.push(Arc::new(found.into_operation(
-                upstream,
-                Policy {
-                    confirm,
-                    ..policy.clone()
-                },
-            )));
+            api.imported
+                .push(Arc::new(found.into_operation(upstream, policy)));
         }
     }
     refuse_taken_names(&api, config, earlier)?;
@@ -193,6 +208,7 @@ fn refuse_idle_filters(config: &ApiConfig, found: &[Found]) -> Result<(), Proble
         ("include", &config.include),
         ("exclude", &config.exclude),
         ("confirm", &config.confirm),
+        ("additive", &config.additive),
     ] {
         if let Some(idle) = filters
             .iter()
@@ -229,91 +245,4 @@ fn refuse_taken_names(api: &Api, config: &ApiConfig, earlier: &[Api]) -> Result<
             _ => Problem::at("openapi", message),
         },
     )
-}
-
-impl<'a> Clients<'a> {
-    fn new(name: &'a str, config: &'a ApiConfig) -> Result<Self, Problem> {
-        let (key, base_url) = match (&config.base_url, &config.base_url_env) {
-            (Some(_), Some(_)) => {
-                return Err(Problem::at(
-                    "base_url_env",
-                    "give either this or `base_url`",
-                ));
-            }
-            (_, Some(variable)) => (
-                "base_url_env",
-                Some(env(variable).map_err(|error| Problem::at("base_url_env", error))?),
-            ),
-            (url, None) => ("base_url", url.clone()),
-        };
-        if let Some(url) = &base_url {
-            Upstream::new(name, url).map_err(|error| Problem::at(key, error))?;
-        }
-        let credentials = config
-            .auth
-            .iter()
-            .map(|auth| auth.read().map_err(|error| Problem::at("auth", error)));
-        let credentials = credentials.collect::<Result<_, _>>()?;
-        Ok(Self {
-            name,
-            config,
-            base_url,
-            credentials,
-            made: HashMap::new(),
-        })
-    }
-
-    fn for_operation(&mut self, described: Option<&Found>) -> Result<Arc<Upstream>, Problem> {
-        let base_url = self.base_url.clone().or_else(|| described?.server());
-        let base_url = base_url.ok_or_else(|| {
-            Problem::at(
-                "base_url",
-                "say where the API is; no description gives its full address",
-            )
-        })?;
-        let place = |Credential { secret, placement }: &Credential| {
-            placement
-                .clone()
-                .or_else(|| Some(described?.placement(secret)))
-                .unwrap_or(Placement::Bearer)
-        };
-        let mut placements: Vec<_> = self.credentials.iter().map(place).collect();
-        if let (
-            [
-                Credential {
-                    placement: None, ..
-                },
-            ],
-            Some(described),
-        ) = (&*self.credentials, described)
-        {
-            let first = placements[0].clone();
-            placements.extend(
-                described
-                    .key_parameters()
-                    .into_iter()
-                    .filter(|other| *other != first),
-            );
-        }
-        let key = (base_url, placements);
-        if let Some(upstream) = self.made.get(&key) {
-            return Ok(Arc::clone(upstream));
-        }
-        let mut upstream =
-            Upstream::new(self.name, &key.0).map_err(|error| Problem::at("base_url", error))?;
-        for (credential, placement) in self.credentials.iter().cycle().zip(&key.1) {
-            upstream = upstream.auth(
-                Auth::new(placement.clone(), &credential.secret)
-                    .map_err(|error| Problem::at("auth", error))?,
-            );
-        }
-        for (name, value) in &self.config.headers {
-            upstream = upstream
-                .header(name, value)
-                .map_err(|error| Problem::at(name, error).under(&["headers"]))?;
-        }
-        Ok(Arc::clone(
-            self.made.entry(key).or_insert(Arc::new(upstream)),
-        ))
-    }
 }

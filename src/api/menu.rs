@@ -63,6 +63,16 @@ impl Menu {
         }
     }
 
+    /// Why each description that could not be fetched is missing.
+    pub fn outages(&self) -> impl Iterator<Item = &str> {
+        self.apis.iter().filter_map(|api| api.outage.as_deref())
+    }
+
+    /// Whether outages have left no API with anything to serve.
+    pub fn is_all_down(&self) -> bool {
+        (self.apis.iter()).all(|api| api.outage.is_some() && api.written.is_empty())
+    }
+
     pub fn tools(&self) -> Vec<RawTool> {
         let listed = self.listed.iter().map(Operation::tool);
         let unlisted = self
@@ -72,7 +82,7 @@ impl Menu {
         let search = (!self.unlisted.is_empty()).then(|| search::tools(&self.apis));
         listed
             .chain(unlisted)
-            .chain(search.into_iter().flatten())
+            .chain(search.into_iter().flatten().map(RawTool::gateway))
             .collect()
     }
 

@@ -5,7 +5,9 @@
 
 mod assemble;
 mod body;
+mod clients;
 mod filter;
+mod input;
 mod mapping;
 mod menu;
 pub(crate) mod openapi;
@@ -14,6 +16,7 @@ mod plan;
 mod reload;
 mod report;
 mod search;
+mod security;
 mod settings;
 mod shape;
 mod sources;
@@ -21,7 +24,7 @@ mod upstream;
 mod words;
 
 pub(crate) use self::reload::mount;
-pub(crate) use self::report::report;
+pub(crate) use self::report::Report;
 pub(crate) use self::settings::Settings;
 pub(crate) use self::upstream::DryRun;
 pub use self::upstream::{Auth, Request, Response, Upstream, env};

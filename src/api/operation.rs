@@ -31,6 +31,8 @@ pub(super) struct Policy {
     pub scopes: Vec<String>,
     pub timeout: Option<Duration>,
     pub confirm: bool,
+    /// The operator says that this write never deletes or overwrites.
+    pub additive: bool,
 }
 
 type Planner = Box<dyn Fn(&Operation) -> Plan + Send + Sync>;
@@ -88,10 +90,8 @@ impl Operation {
         if self.heading.reads() {
             return Annotations::READ_ONLY.open_world(true);
         }
-        // A POST to a collection adds to it; one to a single item overwrites.
-        let only_adds =
-            *method == Method::POST && !self.policy.confirm && !self.heading.path.ends_with('}');
-        let effect = if only_adds {
+        // A method and a path cannot tell: many APIs delete and overwrite by POST.
+        let effect = if self.policy.additive && !self.policy.confirm {
             Annotations::ADDITIVE
         } else {
             Annotations::DESTRUCTIVE
@@ -128,6 +128,7 @@ impl Operation {
         if ctx.state::<DryRun>().is_ok() {
             return self.upstream.preview(request).map(Reply::text);
         }
-        shape::reply(&self.upstream.send(request, ctx).await?, &selection)
+        let response = self.upstream.send_for(request, &selection, ctx).await?;
+        shape::reply(response, &selection)
     }
 }

@@ -1,100 +1,110 @@
-//! An operation's arguments: the schema that a caller sees, and where each one goes.
+//! An operation's arguments: the schema that a caller sees, and the request that they make.
 
+use std::borrow::Cow;
 use std::collections::HashSet;
+use std::sync::Arc;
 
 use serde_json::{Map, Value, json};
 
 use super::Request;
-use super::body::Body;
+use super::body::{Body, Encoding};
+use super::input::{Input, Target, on_the_wire};
+use super::operation::Heading;
 use super::shape::Selection;
-use super::upstream::style::{Location, Parameter};
-use crate::tool::schema::portable_name;
+use super::upstream::style::{self, Location, Parameter, Style};
+use crate::tool::schema::{OPEN_OBJECTS, note_real_name, portable_name};
 
-/// Where an argument goes.
-#[derive(Debug, Clone)]
-pub(super) enum Target {
-    Parameter(Parameter),
-    /// OpenAPI 3.2's `querystring`: an object whose fields are the query.
-    WholeQuery,
-    BodyField(String),
-    /// An object of body fields that the API takes beyond the named ones.
-    OtherBodyFields,
-    WholeBody,
-    Confirmation,
-    Selection,
-}
-
-/// One input of an operation, under the name that the API gives it.
-#[derive(Debug, Clone)]
-pub(super) struct Input {
-    pub name: String,
-    pub schema: Value,
-    pub required: bool,
-    pub target: Target,
+/// What a description or the mapping file says of an operation.
+#[derive(Debug, Clone, Default)]
+pub(super) struct Draft {
+    pub inputs: Vec<Input>,
+    pub body: Option<Body>,
+    pub accept: Option<String>,
+    pub response_headers: Arc<[String]>,
+    /// Whether objects take keys that they do not name, as in any OpenAPI description.
+    pub has_open_objects: bool,
 }
 
 /// What turns a call's arguments into a request.
 #[derive(Debug, Clone)]
 pub(super) struct Plan {
-    inputs: Vec<Input>,
-    body: Option<Body>,
-    accept: Option<String>,
-    sends_defaults: bool,
+    draft: Draft,
+    writes: bool,
+}
+
+/// The body that the arguments of one call add up to.
+#[derive(Default)]
+struct GivenBody {
+    fields: Map<String, Value>,
+    whole: Option<Value>,
+    is_given: bool,
 }
 
 impl Plan {
     /// Adds the arguments that every wrapped operation has, and gives each a name of its own.
-    pub fn new(
-        mut inputs: Vec<Input>,
-        body: Option<Body>,
-        accept: Option<String>,
-        confirm: bool,
-    ) -> Self {
+    pub fn new(mut draft: Draft, heading: &Heading, confirm: bool) -> Self {
+        let inputs = &mut draft.inputs;
         if confirm {
-            inputs.push(Input {
-                name: "confirm".to_owned(),
-                schema: json!({ "type": "boolean", "description": "Must be true. Ask the user first." }),
-                required: true,
-                target: Target::Confirmation,
-            });
+            let schema =
+                json!({ "type": "boolean", "description": "Must be true. Ask the user first." });
+            inputs.push(Input::new("confirm", schema, true, Target::Confirmation));
         }
-        inputs.push(Input {
-            name: "response_fields".to_owned(),
-            schema: json!({
-                "type": "array",
-                "items": { "type": "string" },
-                "maxItems": 100,
-                "description": "Return only these fields of the response, as dotted paths such as items.id.",
-            }),
-            required: false,
-            target: Target::Selection,
+        let schema = json!({
+            "type": ["array", "null"],
+            "items": { "type": "string" },
+            "maxItems": 100,
+            "description": "Return only these fields of the response: up to 100 dotted paths such as items.id.",
         });
-        name_apart(&mut inputs);
+        inputs.push(Input::new(
+            "response_fields",
+            schema,
+            false,
+            Target::Selection,
+        ));
+        inputs.sort_by_key(Input::is_unlisted);
+        // On a write, a plain `offset` could be taken for a limit on what the write touches.
+        let is_free =
+            heading.reads() && inputs.iter().all(|it| portable_name(&it.name) != "offset");
+        let schema = json!({
+            "type": ["integer", "null"],
+            "minimum": 0,
+            "description": "Continues a result that was cut; its note gives the value.",
+        });
+        let name = if is_free { "offset" } else { "response_offset" };
+        inputs.push(Input::new(name, schema, false, Target::Offset));
+        name_apart(inputs);
         Self {
-            inputs,
-            body,
-            accept,
-            sends_defaults: false,
+            draft,
+            writes: !heading.reads(),
         }
     }
 
-    /// Sends an argument's `default` when it is left out. A description's defaults are the API's
-    /// own, and sending one in a PATCH would overwrite the stored value.
-    pub fn sending_defaults(self) -> Self {
-        Self {
-            sends_defaults: true,
-            ..self
-        }
+    /// Roughly the size of the schema, before it is made portable.
+    pub fn schema_bytes(&self) -> usize {
+        (self.draft.inputs.iter())
+            .map(|input| input.name.len() + input.schema.to_string().len() + 4)
+            .sum()
     }
 
     pub fn into_schema(self) -> Value {
-        let required = self.inputs.iter().filter(|input| input.required);
+        let inputs = self.draft.inputs;
+        let required = inputs.iter().filter(|input| input.required);
         let required: Vec<_> = required.map(|input| input.name.clone()).collect();
         let mut schema =
             json!({ "type": "object", "properties": {}, "additionalProperties": false });
-        schema["properties"] = self
-            .inputs
-            .into_iter()
+        if self.draft.has_open_objects {
+            let others = inputs
+                .iter()
+                .find(|it| matches!(it.target, Target::OtherBodyFields));
+            let hint = others.map(|it| {
+                format!(
+                    " (to send it in the body as it is, put it in the object `{}`)",
+                    it.name
+                )
+            });
+            schema[OPEN_OBJECTS] = hint.unwrap_or_default().into();
+        }
+        schema["properties"] = (inputs.into_iter())
             .map(|input| (input.name, input.schema))
             .collect();
         if !required.is_empty() {
@@ -104,110 +114,159 @@ impl Plan {
     }
 
     /// Puts `arguments`, which the schema has accepted, into `request`.
-    pub fn fill<'a>(
-        &'a self,
-        request: &mut Request,
-        arguments: &'a Map<String, Value>,
-    ) -> Selection<'a> {
-        let mut selection = Selection::default();
-        let (mut fields, mut whole) = (Map::new(), None);
-        if let Some(accept) = &self.accept {
+    pub fn fill(&self, request: &mut Request, arguments: &Map<String, Value>) -> Selection {
+        let mut selection = Selection {
+            is_write: self.writes,
+            declared_headers: self.draft.response_headers.clone(),
+            ..Selection::default()
+        };
+        let mut body = GivenBody::default();
+        if let Some(accept) = &self.draft.accept {
             request.set(
                 "",
                 &Parameter::new("Accept", Location::Header),
                 &json!(accept),
             );
         }
-        for Input {
-            name,
-            target,
-            schema,
-            ..
-        } in &self.inputs
-        {
-            if matches!(target, Target::Selection) {
-                selection.argument = Some(name);
+        for input in &self.draft.inputs {
+            let name = &input.name;
+            match input.target {
+                Target::Selection => selection.fields_argument = Some(name.clone()),
+                Target::Offset => selection.offset_argument = Some(name.clone()),
+                _ => {}
             }
-            let default = schema.get("default").filter(|_| self.sends_defaults);
-            let Some(value) = arguments.get(name).or(default) else {
-                continue;
+            let value = match arguments.get(name).or(input.default.as_ref()) {
+                None => continue,
+                Some(value) if input.fields.is_empty() => Cow::Borrowed(value),
+                Some(value) => Cow::Owned(on_the_wire(value, &input.fields)),
             };
-            let members = value.as_object().into_iter().flatten();
-            match target {
-                Target::Parameter(parameter) => request.set(name, parameter, value),
-                Target::WholeQuery => {
-                    members.for_each(|(key, item)| {
-                        request.set(name, &Parameter::new(key, Location::Query), item)
-                    });
+            match &input.target {
+                Target::Parameter(parameter) => {
+                    self.set_parameter(request, input, parameter, &value)
                 }
-                Target::BodyField(field) => drop(fields.insert(field.clone(), value.clone())),
-                Target::OtherBodyFields => {
-                    for (key, item) in members {
-                        match self.argument_for(key) {
-                            Some(own) => request
-                                .reject(name, format!("give `{key}` as the argument `{own}`")),
-                            None => drop(fields.insert(key.clone(), item.clone())),
-                        }
-                    }
+                Target::WholeQuery(form) => self.set_query(request, input, form, &value),
+                Target::BodyField(field) => {
+                    drop(body.fields.insert(field.clone(), value.into_owned()))
                 }
-                Target::WholeBody => whole = Some(value),
+                Target::OtherBodyFields => self.add_other_fields(request, name, &value, &mut body),
+                Target::WholeBody => body.whole = Some(value.into_owned()),
                 Target::Confirmation if *value == true => {}
                 Target::Confirmation => {
                     request.reject(name, "must be true; ask the user before you confirm")
                 }
                 Target::Selection => {
-                    selection.paths.extend(
-                        value
-                            .as_array()
-                            .into_iter()
-                            .flatten()
-                            .filter_map(Value::as_str),
-                    );
+                    let paths = value.as_array().into_iter().flatten();
+                    selection.paths = paths.filter_map(Value::as_str).map(str::to_owned).collect();
                 }
+                Target::Offset => selection.offset = value.as_f64().unwrap_or(0.0) as usize,
             }
         }
-        if let Some(body) = &self.body {
-            self.fill_body(request, body, fields, whole);
-        }
+        self.set_body(request, body);
         selection
     }
 
-    fn fill_body(
+    /// A filter that vanished on the way would widen the request, so only a read may lose one.
+    fn set_parameter(
         &self,
         request: &mut Request,
-        body: &Body,
-        fields: Map<String, Value>,
-        whole: Option<&Value>,
+        input: &Input,
+        parameter: &Parameter,
+        value: &Value,
     ) {
-        if whole.is_none() && fields.is_empty() && !body.sent_when_empty {
+        let is_null = value.is_null() && parameter.style != Style::Json;
+        let is_gone =
+            is_null || (parameter.loses(value) && parameter.encoded_pairs(value).is_empty());
+        if (is_gone && input.required) || (self.writes && (is_null || parameter.loses(value))) {
+            return request.reject(&input.name, unspellable(input, parameter.location.word()));
+        }
+        request.set(&input.name, parameter, value);
+    }
+
+    fn set_query(&self, request: &mut Request, input: &Input, form: &Body, value: &Value) {
+        let payload = match form.encode(value) {
+            Ok(payload) => payload,
+            Err((field, message)) => {
+                return request.reject(&input.name, format!("{field} {message}").trim());
+            }
+        };
+        let text = String::from_utf8_lossy(&payload.bytes);
+        if text.is_empty() && (input.required || self.writes) {
+            request.reject(&input.name, unspellable(input, "query"));
+        } else if form.encoding == Encoding::Form {
+            request.push_query(text.into_owned());
+        } else {
+            request.push_query(style::component(&text));
+        }
+    }
+
+    fn add_other_fields(
+        &self,
+        request: &mut Request,
+        argument: &str,
+        others: &Value,
+        body: &mut GivenBody,
+    ) {
+        body.is_given |= others.is_object();
+        for (key, value) in others.as_object().into_iter().flatten() {
+            match self.carrier_of(key) {
+                Some(own) if !own.is_unlisted() || body.fields.contains_key(key) => {
+                    request.reject(
+                        argument,
+                        format!("give `{key}` as the argument `{}`", own.name),
+                    );
+                }
+                _ => drop(body.fields.insert(key.clone(), value.clone())),
+            }
+        }
+    }
+
+    fn set_body(&self, request: &mut Request, given: GivenBody) {
+        let Some(body) = &self.draft.body else {
+            return;
+        };
+        let GivenBody {
+            fields,
+            whole,
+            is_given,
+        } = given;
+        if whole.is_none() && fields.is_empty() && !is_given && !body.sent_when_empty {
             return;
         }
-        for missing in body
-            .needed_if_sent
-            .iter()
-            .filter(|field| !fields.contains_key(*field))
-        {
+        let argument_for = |field: &str| {
+            self.carrier_of(field)
+                .map_or(field, |it| &it.name)
+                .to_owned()
+        };
+        for missing in (body.needed_if_sent.iter()).filter(|field| !fields.contains_key(*field)) {
             request.reject(
-                self.argument_for(missing).unwrap_or(missing),
+                &argument_for(missing),
                 "is required once any field of the body is given",
             );
         }
-        match body.encode(whole.unwrap_or(&Value::Object(fields))) {
+        match body.encode(&whole.unwrap_or(Value::Object(fields))) {
             Ok(payload) => request.set_body("", Ok(payload)),
-            Err((field, message)) => {
-                request.reject(self.argument_for(&field).unwrap_or_default(), message)
-            }
+            Err((field, message)) => request.reject(&argument_for(&field), message),
         }
     }
 
     /// The argument that carries the body's `field`.
-    fn argument_for(&self, field: &str) -> Option<&str> {
-        let carries = |input: &&Input| match &input.target {
+    fn carrier_of(&self, field: &str) -> Option<&Input> {
+        self.draft.inputs.iter().find(|input| match &input.target {
             Target::BodyField(name) => name == field,
             target => matches!(target, Target::WholeBody),
-        };
-        self.inputs.iter().find(carries).map(|input| &*input.name)
+        })
     }
+}
+
+fn unspellable(input: &Input, place: &str) -> String {
+    let remedy = if input.required {
+        ""
+    } else {
+        ", or leave it out"
+    };
+    format!(
+        "goes into the {place}, where null or an empty list or object would vanish; give a value{remedy}"
+    )
 }
 
 /// Makes the names portable and unique. A name that is fine as it is goes to its first holder, so
@@ -221,9 +280,12 @@ fn name_apart(inputs: &mut [Input]) {
     for (input, _) in inputs.iter_mut().zip(keeps).filter(|(_, keeps)| !keeps) {
         let place = match &input.target {
             Target::Parameter(parameter) => parameter.location.word(),
-            Target::Confirmation | Target::Selection => "tool",
+            Target::Confirmation | Target::Selection | Target::Offset => "tool",
             _ => "body",
         };
+        if matches!(input.target, Target::Parameter(_) | Target::BodyField(_)) {
+            note_real_name(&mut input.schema, &input.name);
+        }
         let plain = portable_name(&input.name);
         let placed = portable_name(&format!("{place}_{plain}"));
         let numbered = (taken.len()..).map(|number| format!("{placed:.56}_{number}"));

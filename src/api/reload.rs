@@ -1,5 +1,7 @@
-//! Putting the APIs' tools into the catalog, and again whenever one of their files is saved.
+//! Putting the APIs' tools into the catalog, and again whenever one of their files is saved or a
+//! description that was down comes up.
 
+use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -7,29 +9,52 @@ use tokio::sync::Notify;
 
 use super::Settings;
 use super::menu::Menu;
+use super::report::Report;
 use super::sources::Sources;
-use crate::Result;
 use crate::catalog::Catalog;
+use crate::{Error, Result};
 
 /// An editor saves in several steps.
 const SETTLE: Duration = Duration::from_millis(100);
+/// How long one slow description may keep the other APIs from being served.
+const START_UP_PATIENCE: Duration = Duration::from_secs(5);
+const FIRST_RETRY: Duration = Duration::from_secs(1);
+const LONGEST_RETRY: Duration = Duration::from_secs(30);
 
 struct Reloader {
     settings: Settings,
     catalog: Catalog,
-    names: Vec<String>,
     sources: Sources,
+    served: Option<Rc<Menu>>,
 }
 
-/// Adds the tools that `settings` name to `catalog`. With `watch`, a local task keeps them current.
-pub(crate) async fn mount(settings: &Settings, catalog: &Catalog, watch: bool) -> Result<()> {
+/// Adds the tools that `settings` name to `catalog`, and gives an account of them if there are any.
+/// With `watch`, a local task keeps them current.
+pub(crate) async fn mount(
+    settings: &Settings,
+    catalog: &Catalog,
+    watch: bool,
+) -> Result<Option<Report>> {
     let mut reloader = Reloader {
         settings: settings.clone(),
         catalog: catalog.clone(),
-        names: Vec::new(),
         sources: Sources::default(),
+        served: None,
     };
-    reloader.load().await?;
+    let may_have_several = watch && settings.config_file().is_some();
+    reloader.sources.patience = may_have_several.then_some(START_UP_PATIENCE);
+    let mut menu = reloader.load().await?;
+    if reloader.sources.patience.take().is_some() && menu.as_ref().is_some_and(Menu::is_all_down) {
+        menu = reloader.load().await?;
+    }
+    let Some(menu) = menu else {
+        return Ok(None);
+    };
+    if menu.is_all_down() {
+        return Err(Error::refuse(menu.outages().collect::<Vec<_>>().join("\n")));
+    }
+    reloader.serve(menu)?;
+    let report = reloader.served.clone().map(Report);
     if watch && !reloader.sources.is_empty() {
         tokio::task::spawn_local(async move {
             if let Err(error) = reloader.follow().await {
@@ -37,19 +62,29 @@ pub(crate) async fn mount(settings: &Settings, catalog: &Catalog, watch: bool) -
             }
         });
     }
-    Ok(())
+    Ok(report)
 }
 
 impl Reloader {
-    async fn load(&mut self) -> Result<()> {
+    async fn load(&mut self) -> Result<Option<Menu>> {
         self.sources.refresh();
-        let Some(menu) = self.settings.load(&mut self.sources).await? else {
-            return Ok(());
-        };
-        self.catalog.replace(&self.names, menu.tools())?;
-        self.names = menu.names();
+        self.settings
+            .load(self.catalog.filter(), &mut self.sources)
+            .await
+    }
+
+    fn serve(&mut self, menu: Menu) -> Result<()> {
+        let old = self.served.as_deref().map(Menu::names).unwrap_or_default();
+        self.catalog.replace(&old, menu.tools())?;
         log(&menu);
+        self.served = Some(Rc::new(menu));
         Ok(())
+    }
+
+    fn outages(&self) -> usize {
+        self.served
+            .as_ref()
+            .map_or(0, |menu| menu.outages().count())
     }
 
     async fn follow(mut self) -> notify::Result<()> {
@@ -61,25 +96,65 @@ impl Reloader {
                     signal.notify_one();
                 }
             })?;
+        let mut pause = FIRST_RETRY;
         loop {
             self.sources.watch(&mut watcher)?;
-            // Looking first catches a save that came before the watch did.
-            while !self.sources.have_changed() {
-                touched.notified().await;
-                tokio::time::sleep(SETTLE).await;
-            }
-            if let Err(error) = self.load().await {
+            let saved = async {
+                // Looking first catches a save that came before the watch did.
+                while !self.sources.have_changed() {
+                    touched.notified().await;
+                    tokio::time::sleep(SETTLE).await;
+                }
+            };
+            let is_retry = tokio::select! {
+                () = saved => false,
+                () = tokio::time::sleep(pause), if self.outages() > 0 => true,
+            };
+            pause = if is_retry {
+                LONGEST_RETRY.min(pause * 2)
+            } else {
+                FIRST_RETRY
+            };
+            if let Err(error) = self.reload(is_retry).await {
                 tracing::error!("Keeping the previous tools: {error}");
             }
+        }
+    }
+
+    /// A retry that mends nothing changes nothing, so clients are not told of it.
+    async fn reload(&mut self, is_retry: bool) -> Result<()> {
+        self.sources.keeps_downloads = is_retry;
+        let is_saved = !is_retry || self.sources.have_changed();
+        match self.load().await? {
+            Some(menu) if is_saved || menu.outages().count() < self.outages() => self.serve(menu),
+            _ => Ok(()),
         }
     }
 }
 
 fn log(menu: &Menu) {
     for api in &menu.apis {
+        if let Some(outage) = &api.outage {
+            tracing::error!(
+                "The operations of {} are missing, and will be tried again: {outage}",
+                api.name
+            );
+            continue;
+        }
         tracing::info!("Operations of {}: {}", api.title(), api.tally());
         for skipped in &api.skipped {
             tracing::warn!("Skipped {}: {}", skipped.endpoint, skipped.reason);
+        }
+        for (upstream, operations) in api.destinations() {
+            for remark in &upstream.remarks {
+                let name = &operations[0].heading.name;
+                let others = if operations.len() > 1 {
+                    " and others"
+                } else {
+                    ""
+                };
+                tracing::warn!("In {}, for {name}{others}: {remark}", api.title());
+            }
         }
         let mut broken = api
             .document

@@ -1,47 +1,58 @@
 //! What `toolrack check` prints.
 
-use std::collections::BTreeSet;
 use std::fmt::{self, Display, Formatter};
+use std::rc::Rc;
+use std::sync::Arc;
 
-use super::Settings;
+use super::Upstream;
 use super::assemble::Api;
-use super::sources::Sources;
-use crate::catalog::{Catalog, List, ToolFilter};
+use super::menu::Menu;
+use super::operation::Operation;
+use crate::catalog::{Catalog, List};
 use crate::tool::Caller;
-use crate::{Error, Result};
 
-/// Loads what `settings` name, as serving would, and gives an account of it.
-pub(crate) async fn report(settings: &Settings) -> Result<String> {
-    let menu = settings.load(&mut Sources::default()).await?;
-    let menu = menu.ok_or_else(|| {
-        Error::refuse("There is nothing to check; name an API with --openapi or --config.")
-    })?;
-    let catalog = Catalog::new(ToolFilter::new(&[], &[])?);
-    catalog.replace(&[] as &[&str], menu.tools())?;
+/// An account of the APIs that were mounted.
+pub(crate) struct Report(pub(super) Rc<Menu>);
 
-    let scopes = menu
-        .apis
-        .iter()
-        .flat_map(Api::operations)
-        .flat_map(|operation| operation.policy.scopes.clone());
-    let everyone = Caller::from_token(String::new(), scopes.collect(), serde_json::Map::new());
-    let (tools, bytes) = (
-        catalog.tool_count(&everyone),
-        catalog.snapshot().menu(List::Tools, &everyone).json.len(),
-    );
-    let mut text: String = menu.apis.iter().map(|api| format!("{api}\n")).collect();
-    let plural = if tools == 1 { "" } else { "s" };
-    text += &format!(
-        "Menu: {tools} tool{plural}, {:.1} KB",
-        bytes as f64 / 1000.0
-    );
-    if !menu.unlisted.is_empty() {
-        text += &format!("; {} operations are found by search", menu.unlisted.len());
+impl Report {
+    /// Whether every description could be had.
+    pub(crate) fn is_complete(&self) -> bool {
+        self.0.outages().next().is_none()
     }
-    Ok(text)
+
+    pub(crate) fn text(&self, catalog: &Catalog) -> String {
+        let (menu, everyone) = (&self.0, Caller::default());
+        let tools = catalog.tool_count(&everyone);
+        let bytes = catalog.snapshot().menu(List::Tools, &everyone).json.len();
+        let mut text: String = menu.apis.iter().map(|api| format!("{api}\n")).collect();
+        let plural = if tools == 1 { "" } else { "s" };
+        text += &format!(
+            "Menu: {tools} tool{plural}, {:.1} KB",
+            bytes as f64 / 1000.0
+        );
+        if !menu.unlisted.is_empty() {
+            text += &format!("; {} operations are found by search", menu.unlisted.len());
+        }
+        text
+    }
 }
 
 impl Api {
+    /// The operations, grouped by where they go and with which credentials.
+    pub(super) fn destinations(&self) -> Vec<(&Arc<Upstream>, Vec<&Operation>)> {
+        let mut groups: Vec<(&Arc<Upstream>, Vec<&Operation>)> = Vec::new();
+        for operation in self.operations() {
+            match groups
+                .iter_mut()
+                .find(|(upstream, _)| Arc::ptr_eq(upstream, &operation.upstream))
+            {
+                Some((_, group)) => group.push(operation),
+                None => groups.push((&operation.upstream, vec![operation])),
+            }
+        }
+        groups
+    }
+
     /// How many operations were found, and what became of them.
     pub(super) fn tally(&self) -> String {
         let (served, filtered, skipped) = (
@@ -68,13 +79,22 @@ impl Display for Api {
             .map(|operation| operation.heading.name.len())
             .max()
             .unwrap_or(0);
-        for heading in self.operations().map(|operation| &operation.heading) {
-            writeln!(
-                f,
-                "  {:width$}  {}",
-                heading.name,
-                heading.endpoint().escape_debug()
-            )?;
+        if let Some(outage) = &self.outage {
+            writeln!(f, "  Missing: {outage}")?;
+        }
+        for (upstream, operations) in self.destinations() {
+            writeln!(f, "  Calls {}", upstream.summary())?;
+            for remark in &upstream.remarks {
+                writeln!(f, "  Warning: {remark}")?;
+            }
+            for heading in operations.iter().map(|operation| &operation.heading) {
+                writeln!(
+                    f,
+                    "    {:width$}  {}",
+                    heading.name,
+                    heading.endpoint().escape_debug()
+                )?;
+            }
         }
         for skipped in &self.skipped {
             writeln!(
@@ -100,13 +120,6 @@ impl Display for Api {
                 f,
                 "  Note: the webhook {name:?} is no tool, since the API is the one to send it"
             )?;
-        }
-        for summary in self
-            .operations()
-            .map(|operation| operation.upstream.summary())
-            .collect::<BTreeSet<_>>()
-        {
-            writeln!(f, "  Calls {summary}")?;
         }
         writeln!(f, "  Operations: {}", self.tally())
     }

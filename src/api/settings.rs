@@ -9,6 +9,7 @@ use super::filter::Filter;
 use super::mapping::{self, ApiConfig, AuthConfig, Problem};
 use super::menu::{Menu, MenuMode};
 use super::sources::Sources;
+use crate::catalog::ToolFilter;
 use crate::{Error, Result};
 
 #[derive(clap::Args, Clone, Debug, Default)]
@@ -23,9 +24,23 @@ pub(crate) struct Settings {
     #[arg(long, env = "MCP_BASE_URL", value_name = "URL", hide_env_values = true)]
     base_url: Option<String>,
 
-    /// The environment variable that holds the API's credential
-    #[arg(long, env = "MCP_API_KEY_ENV", value_name = "NAME")]
-    api_key_env: Option<String>,
+    /// The environment variable that holds the API's credential; for several, SCHEME=NAME for each
+    #[arg(
+        long,
+        env = "MCP_API_KEY_ENV",
+        value_name = "NAME",
+        value_delimiter = ','
+    )]
+    api_key_env: Vec<String>,
+
+    /// Another origin that the description's operations, and the credential, may go to
+    #[arg(
+        long,
+        env = "MCP_API_SERVER",
+        value_name = "URL",
+        value_delimiter = ','
+    )]
+    api_server: Vec<String>,
 
     /// Also serve the API's POST, PUT, PATCH and DELETE operations
     #[arg(long, env = "MCP_ALLOW_WRITES", value_parser = BoolishValueParser::new())]
@@ -50,6 +65,15 @@ pub(crate) struct Settings {
         value_delimiter = ','
     )]
     exclude: Vec<Filter>,
+
+    /// Mark these writes as ones that never delete or overwrite; written like --include
+    #[arg(
+        long,
+        env = "MCP_ADDITIVE",
+        value_name = "FILTER",
+        value_delimiter = ','
+    )]
+    additive: Vec<Filter>,
 
     /// How operations are offered [default: auto]
     #[arg(long, env = "MCP_MENU", value_enum, ignore_case = true)]
@@ -83,24 +107,33 @@ impl Settings {
     }
 
     /// The APIs that the options name; none if they name none.
-    pub(super) async fn load(&self, sources: &mut Sources) -> Result<Option<Menu>> {
+    pub(super) async fn load(
+        &self,
+        chosen: &ToolFilter,
+        sources: &mut Sources,
+    ) -> Result<Option<Menu>> {
         let (mut apis, mut mode) = (Vec::new(), self.menu);
         match &self.openapi {
-            Some(location) => apis.push(self.load_description(location, sources).await?),
+            Some(location) => apis.push(self.load_description(location, chosen, sources).await?),
             None => self.refuse_stray_options()?,
         }
         if let Some(path) = &self.config {
             let file = mapping::File::read(path, sources)?;
             mode = mode.or(file.config.menu);
             for (name, config) in &file.config.api {
-                let api = assemble::api(name, config, file.folder(), &apis, sources).await;
+                let api = assemble::api(name, config, file.folder(), &apis, chosen, sources).await;
                 apis.push(api.map_err(|problem| file.locate(problem.under(&["api", name])))?);
             }
         }
         Ok((!apis.is_empty()).then(|| Menu::new(apis, mode.unwrap_or_default())))
     }
 
-    async fn load_description(&self, location: &str, sources: &mut Sources) -> Result<Api> {
+    async fn load_description(
+        &self,
+        location: &str,
+        chosen: &ToolFilter,
+        sources: &mut Sources,
+    ) -> Result<Api> {
         let config = ApiConfig {
             openapi: Some(location.to_owned()),
             base_url: self.base_url.clone(),
@@ -112,12 +145,15 @@ impl Settings {
             allow_writes: self.allow_writes,
             include: self.include.clone(),
             exclude: self.exclude.clone(),
+            additive: self.additive.clone(),
+            servers: self.api_server.clone(),
             ..ApiConfig::default()
         };
-        let api = assemble::api("upstream", &config, Path::new(""), &[], sources).await;
+        let api = assemble::api("upstream", &config, Path::new(""), &[], chosen, sources).await;
         api.map_err(|Problem { key, message }| {
             let option = match key.first().map_or("openapi", String::as_str) {
                 "auth" => "api-key-env".to_owned(),
+                "servers" => "api-server".to_owned(),
                 key => key.replace('_', "-"),
             };
             Error::refuse(format!("--{option}: {message}"))
@@ -128,7 +164,9 @@ impl Settings {
     fn refuse_stray_options(&self) -> Result<()> {
         let given = [
             ("--base-url", self.base_url.is_some()),
-            ("--api-key-env", self.api_key_env.is_some()),
+            ("--api-key-env", !self.api_key_env.is_empty()),
+            ("--api-server", !self.api_server.is_empty()),
+            ("--additive", !self.additive.is_empty()),
             ("--allow-writes", self.allow_writes),
             ("--include", !self.include.is_empty()),
             ("--exclude", !self.exclude.is_empty()),

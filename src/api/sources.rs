@@ -1,17 +1,28 @@
-//! The files that APIs are loaded from, and whether they have changed since.
+//! What APIs were loaded from: the files and whether they have changed since, and the downloads.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::io::Read;
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
 
 use notify::{RecommendedWatcher, RecursiveMode, Watcher};
+use url::Url;
+
+use super::openapi::Document;
 
 pub(super) const MAX_BYTES: usize = 64 << 20;
 
-/// The files that were read, each as it was just before.
 #[derive(Default)]
-pub(super) struct Sources(BTreeMap<PathBuf, Option<Stamp>>);
+pub(super) struct Sources {
+    /// The files that were read, each as it was just before.
+    files: BTreeMap<PathBuf, Option<Stamp>>,
+    pub downloads: HashMap<Url, Arc<Document>>,
+    /// Whether this load fetches only the descriptions that are still missing.
+    pub keeps_downloads: bool,
+    /// How long this load waits for one description, if less long than usual.
+    pub patience: Option<Duration>,
+}
 
 #[derive(PartialEq)]
 struct Stamp {
@@ -35,13 +46,13 @@ impl Sources {
     }
 
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.files.is_empty()
     }
 
     fn note(&mut self, path: &Path) {
         // A pipe cannot be read twice.
         if path.is_file() || !path.exists() {
-            self.0.insert(
+            self.files.insert(
                 std::path::absolute(path).unwrap_or_else(|_| path.to_owned()),
                 stamp(path),
             );
@@ -50,20 +61,20 @@ impl Sources {
 
     /// Files stay known after a failed load, which may have stopped before it came to them.
     pub fn refresh(&mut self) {
-        self.0
+        self.files
             .iter_mut()
             .for_each(|(path, known)| *known = stamp(path));
     }
 
     pub fn have_changed(&self) -> bool {
-        self.0.iter().any(|(path, known)| stamp(path) != *known)
+        self.files.iter().any(|(path, known)| stamp(path) != *known)
     }
 
     /// Folders are watched, since an editor or a deploy replaces a file rather than writing to it.
     pub fn watch(&self, watcher: &mut RecommendedWatcher) -> notify::Result<()> {
-        let real = self.0.values().flatten().map(|stamp| &stamp.real_path);
+        let real = self.files.values().flatten().map(|stamp| &stamp.real_path);
         let folders: BTreeSet<_> = self
-            .0
+            .files
             .keys()
             .chain(real)
             .filter_map(|path| path.parent())

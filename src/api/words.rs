@@ -1,6 +1,6 @@
 //! Prose and identifiers from API descriptions.
 
-use super::shape::prefix;
+use crate::page::split_chars;
 
 const HTML_TAGS: [&str; 20] = [
     "a",
@@ -59,6 +59,10 @@ pub(super) fn plain(text: &str, chars: usize) -> String {
             head.rsplit_once(' ').map_or(head, |(words, _)| words)
         ),
     }
+}
+
+fn prefix(text: &str, chars: usize) -> &str {
+    split_chars(text, chars).0
 }
 
 pub(super) fn first_sentence(text: &str) -> &str {

@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use globset::{GlobBuilder, GlobMatcher};
 
 use crate::tool::error::{Error, Result};
+use crate::tool::{Entry, Kind};
 
 pub(crate) struct ToolFilter {
     only: Vec<Pattern>,
@@ -25,7 +26,15 @@ impl ToolFilter {
         })
     }
 
-    pub(super) fn admits(&self, name: &str) -> bool {
+    pub(crate) fn admits(&self, name: &str) -> bool {
+        self.judge(name, false)
+    }
+
+    pub(super) fn admits_entry(&self, entry: &Entry) -> bool {
+        entry.kind != Kind::Tool || self.judge(&entry.name, entry.is_gateway)
+    }
+
+    fn judge(&self, name: &str, is_implied: bool) -> bool {
         let matches = |patterns: &[Pattern]| {
             let matching = patterns
                 .iter()
@@ -36,7 +45,7 @@ impl ToolFilter {
                 > 0
         };
         let (is_chosen, is_excluded) = (matches(&self.only), matches(&self.except));
-        (is_chosen || self.only.is_empty()) && !is_excluded
+        (is_chosen || is_implied || self.only.is_empty()) && !is_excluded
     }
 
     /// A misspelt exclusion would leave a tool on, so it must not pass in silence.

@@ -115,7 +115,7 @@ impl Catalog {
                 .vet()
                 .map_err(|fault| Error::refuse(format!("{} {fault}", snapshot::describe(entry))))?;
         }
-        added.retain(|entry| entry.kind != Kind::Tool || self.0.filter.admits(&entry.name));
+        added.retain(|entry| self.0.filter.admits_entry(entry));
 
         let _turn = self
             .0

@@ -41,7 +41,7 @@ enum Command {
     /// Serve MCP over standard input and output
     Stdio(Options),
     /// Report what --openapi or --config would serve, without serving it
-    Check(Options),
+    Check(Serve),
     /// Serve over HTTP, and rebuild on every save while clients stay connected
     #[cfg(unix)]
     Dev(dev::Dev),
@@ -110,7 +110,7 @@ impl Command {
     async fn run(self, builder: Builder) -> Result<()> {
         match self {
             Self::Serve(serve) => serve.run(builder).await,
-            Self::Check(options) => check::run(&options.api).await,
+            Self::Check(serve) => check::run(&serve, builder).await,
             Self::Stdio(options) => {
                 // First of all, so that not even start-up code can print into the stream.
                 let pipes = stdio::Pipes::take()?;

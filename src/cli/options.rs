@@ -33,6 +33,19 @@ pub(super) enum Use {
 impl Options {
     /// Starts the log and builds the server.
     pub(super) async fn build(&self, builder: Builder, purpose: Use) -> Result<Server> {
+        let (server, _) = self
+            .assemble(builder, purpose, purpose == Use::Public)
+            .await?;
+        Ok(server)
+    }
+
+    /// As [`build`](Self::build), with an account of the wrapped APIs.
+    pub(super) async fn assemble(
+        &self,
+        builder: Builder,
+        purpose: Use,
+        is_public: bool,
+    ) -> Result<(Server, Option<api::Report>)> {
         use tracing::level_filters::LevelFilter;
         let level = if purpose == Use::OneCommand {
             LevelFilter::WARN
@@ -41,11 +54,7 @@ impl Options {
         };
         crate::logging::start(self.server.log_format, level)?;
 
-        let workspace = Workspace::open(
-            &self.workspace,
-            purpose == Use::Public,
-            self.api.config_file(),
-        )?;
+        let workspace = Workspace::open(&self.workspace, is_public, self.api.config_file())?;
         let fetcher = Fetcher::new(&self.net)?;
         let builder = if self.api.replaces_built_ins() {
             if self.workspace.allow_write {
@@ -60,8 +69,8 @@ impl Options {
         let server = builder
             .build_with(self.server.clone(), workspace, fetcher)
             .await?;
-        api::mount(&self.api, server.catalog(), purpose != Use::OneCommand).await?;
+        let report = api::mount(&self.api, server.catalog(), purpose != Use::OneCommand).await?;
         server.catalog().filter().warn_of_unmatched();
-        Ok(server)
+        Ok((server, report))
     }
 }

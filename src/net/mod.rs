@@ -10,7 +10,7 @@ mod settings;
 use std::error::Error as StdError;
 use std::time::Duration;
 
-use reqwest::header::{ACCEPT, CONTENT_ENCODING, CONTENT_TYPE, HeaderName, LOCATION};
+use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderName, LOCATION};
 use reqwest::{Client, Proxy, Response, redirect};
 use tokio::sync::OnceCell;
 use url::Url;
@@ -181,15 +181,6 @@ impl Fetcher {
     }
 
     async fn read(&self, mut response: Response, mut url: Url) -> Result<Fetched> {
-        // The client removes this header when it decompresses.
-        if let Some(coding) = header(&response, CONTENT_ENCODING)
-            && is_compression(&coding)
-        {
-            return Err(Error::refuse(format!(
-                "The response is compressed as {}; only gzip, deflate and br can be read.",
-                excerpt(&coding)
-            )));
-        }
         let body = download::body_within(&mut response, self.max_bytes).await;
         let body = body
             .map_err(|e| explain(&e, &url))?
@@ -219,14 +210,6 @@ fn parse_proxy(url: &str) -> Result<Proxy> {
         .filter(|url| matches!(url.scheme(), "http" | "https"))
         .and_then(|url| Proxy::all(url).ok())
         .ok_or_else(|| Error::refuse("MCP_FETCH_PROXY: give a URL such as http://proxy:3128"))
-}
-
-/// Servers also put `identity`, `none` and charsets in `Content-Encoding`.
-fn is_compression(coding: &str) -> bool {
-    let coding = coding.to_ascii_lowercase();
-    ["zip", "deflate", "br", "zstd", "compress"]
-        .iter()
-        .any(|name| coding.contains(name))
 }
 
 fn header(response: &Response, name: HeaderName) -> Option<String> {

@@ -17,6 +17,6 @@ pub(crate) use response::{Response, RpcError, Status, notification, push_json_st
 pub(crate) use revision::Revision;
 pub use session::Capability;
 pub(crate) use session::{Capabilities, Session};
-pub(crate) use text::{Raw, Text, parse};
+pub(crate) use text::{Raw, Text, parse, string_end};
 pub(crate) use uri_template::UriTemplate;
 pub(crate) use value::parse_value;

@@ -45,3 +45,19 @@ pub(crate) fn parse<'a, T: Deserialize<'a>>(text: &'a str) -> Result<T, String> 
 pub(super) fn first_line(error: sonic_rs::Error) -> String {
     error.to_string().lines().take(1).collect()
 }
+
+/// The position just after the JSON string that opens at `start`.
+pub(crate) fn string_end(json: &[u8], start: usize) -> usize {
+    let mut at = start + 1;
+    while let Some(found) = json
+        .get(at..)
+        .and_then(|rest| memchr::memchr2(b'"', b'\\', rest))
+    {
+        at += found + 1;
+        if json[at - 1] == b'"' {
+            return at;
+        }
+        at += 1;
+    }
+    json.len()
+}

@@ -37,7 +37,7 @@ impl<'a> Call<'a> {
 
     /// Whether it says that it changes nothing, as prompts and resources always do.
     pub fn is_read_only(&self) -> bool {
-        self.entry.kind != Kind::Tool || self.entry.annotations.is_read_only()
+        self.entry.is_read_only()
     }
 
     /// The arguments as the client sent them: JSON text, or empty if there were none.

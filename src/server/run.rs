@@ -169,9 +169,11 @@ pub(super) fn rpc_error(error: &Error, request: &Request<'_>) -> RpcError {
             RpcError::missing_capability(capability, message)
         }
         _ if is_protocol_error(error, request) => RpcError::turned_away(error.status(), message),
-        Cause::Unexpected(_) | Cause::Logged(..) | Cause::TimedOut(_) => {
-            RpcError::internal(message)
-        }
+        Cause::Unexpected(_)
+        | Cause::Logged(..)
+        | Cause::TimedOut(_)
+        | Cause::Upstream(_)
+        | Cause::UpstreamTimedOut(_) => RpcError::internal(message),
         _ => RpcError::invalid_params(message),
     }
 }

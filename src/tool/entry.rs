@@ -60,6 +60,8 @@ pub struct Entry {
     pub(crate) timeout: Option<Duration>,
     pub(crate) scopes: Vec<String>,
     pub(crate) is_listed: bool,
+    /// It leads to other tools, so it is served even if `MCP_TOOLS` names only those.
+    pub(crate) is_gateway: bool,
     pub(crate) supports_dry_run: bool,
     pub(crate) source: Option<Source>,
     pub(crate) contract: Contract,
@@ -95,6 +97,7 @@ impl Entry {
             timeout: None,
             scopes: Vec::new(),
             is_listed: true,
+            is_gateway: false,
             supports_dry_run: false,
             source: None,
             contract,
@@ -117,6 +120,11 @@ impl Entry {
         self.scopes = scopes.iter().map(|scope| (*scope).to_owned()).collect();
         self.source = Some(Location::caller().file());
         self
+    }
+
+    /// Whether it says that it changes nothing, as prompts and resources always do.
+    pub(crate) fn is_read_only(&self) -> bool {
+        self.kind != Kind::Tool || self.annotations.is_read_only()
     }
 
     pub(crate) fn template(&self) -> Option<&UriTemplate> {
@@ -144,6 +152,7 @@ impl Entry {
                 "needs the illegal scope {scope:?}; list each scope by itself"
             ));
         }
+        self.contract.writes = !self.is_read_only();
         // An unlisted tool's schema is not built until it is called.
         if !self.is_listed {
             return Ok(());

@@ -23,6 +23,9 @@ pub struct Error(pub(crate) Cause);
 pub(crate) enum Cause {
     Refused(String),
     NotFound(String),
+    /// A service behind the tool failed or could not be reached.
+    Upstream(String),
+    UpstreamTimedOut(String),
     Invalid(Vec<Issue>),
     Unexpected(BoxError),
     /// An unexpected error that has been logged under this reference. Only `Debug` shows it, which
@@ -107,7 +110,9 @@ impl Error {
             Cause::Cancelled => ("cancelled", 422),
             Cause::RateLimited(_) => ("rate_limited", 429),
             Cause::Unexpected(_) | Cause::Logged(..) => ("internal_error", 500),
+            Cause::Upstream(_) => ("upstream_error", 502),
             Cause::Overloaded(_) => ("overloaded", 503),
+            Cause::UpstreamTimedOut(_) => ("upstream_timeout", 504),
             Cause::TimedOut(_) => ("timeout", 504),
         }
     }
@@ -132,9 +137,11 @@ impl<E: Into<BoxError>> From<E> for Error {
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.0 {
-            Cause::Refused(message) | Cause::NotFound(message) | Cause::Unknown(message) => {
-                f.write_str(message)
-            }
+            Cause::Refused(message)
+            | Cause::NotFound(message)
+            | Cause::Unknown(message)
+            | Cause::Upstream(message)
+            | Cause::UpstreamTimedOut(message) => f.write_str(message),
             Cause::Logged(reference, _) => write!(
                 f,
                 "The call failed unexpectedly. The server's log has the details under reference {reference:012x}."

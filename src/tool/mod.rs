@@ -7,6 +7,7 @@ mod content;
 mod context;
 mod entry;
 pub(crate) mod error;
+mod large_integers;
 mod outbox;
 mod questions;
 mod raw;

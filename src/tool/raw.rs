@@ -109,6 +109,12 @@ impl RawTool {
         self
     }
 
+    /// Marks a tool that leads to others, so that `MCP_TOOLS` need not name it.
+    pub(crate) fn gateway(mut self) -> Self {
+        self.0.is_gateway = true;
+        self
+    }
+
     /// Promises that the handler sends nothing during `call --dry-run`.
     pub(crate) fn supports_dry_run(mut self) -> Self {
         self.0.supports_dry_run = true;

@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use super::content::Content;
 use super::error::Result;
+use super::large_integers;
 use super::schema::OutputShape;
 use crate::protocol::Revision;
 
@@ -26,6 +27,8 @@ pub struct Reply(Body);
 enum Body {
     /// A serialised object with no control character.
     Json(String),
+    /// The same, but MCP clients get it as text alone.
+    JsonText(String),
     Content(Vec<Content>),
 }
 
@@ -43,6 +46,11 @@ impl Reply {
         Ok(Self::serialised(serialise(value)?, false))
     }
 
+    /// An object that MCP clients get once, as text, so that they cannot round its numbers.
+    pub(crate) fn json_text(object: &impl Serialize) -> Result<Self> {
+        Ok(Self(Body::JsonText(serialise(object)?)))
+    }
+
     fn serialised(mut json: String, always_wrap: bool) -> Self {
         if always_wrap || !json.starts_with('{') {
             json = format!(r#"{{"result":{json}}}"#);
@@ -53,7 +61,7 @@ impl Reply {
     /// The JSON text of a structured result, or the first text of any other.
     pub fn as_text(&self) -> Option<&str> {
         match &self.0 {
-            Body::Json(json) => Some(json),
+            Body::Json(json) | Body::JsonText(json) => Some(json),
             Body::Content(blocks) => blocks.iter().find_map(Content::as_text),
         }
     }
@@ -61,7 +69,7 @@ impl Reply {
     /// The result as `/invoke` gives it: the object itself, or `{"content": [...]}`.
     pub(crate) fn into_json(self) -> Vec<u8> {
         match self.0 {
-            Body::Json(json) => json.into_bytes(),
+            Body::Json(json) | Body::JsonText(json) => json.into_bytes(),
             Body::Content(_) => {
                 let mut out = b"{".to_vec();
                 self.write_tool_result(&mut out, Revision::V2026_07_28);
@@ -81,11 +89,14 @@ impl Reply {
     pub(crate) fn write_tool_result(&self, out: &mut Vec<u8>, revision: Revision) {
         out.extend_from_slice(br#""content":["#);
         match &self.0 {
-            Body::Json(json) => {
+            Body::Json(json) | Body::JsonText(json) => {
                 out.extend_from_slice(br#"{"type":"text","text":""#);
                 escape_json(out, json);
-                out.extend_from_slice(br#""}],"structuredContent":"#);
-                out.extend_from_slice(json.as_bytes());
+                out.extend_from_slice(br#""}]"#);
+                if let Body::Json(json) = &self.0 {
+                    out.extend_from_slice(br#","structuredContent":"#);
+                    out.extend_from_slice(large_integers::quote(json).as_bytes());
+                }
             }
             Body::Content(blocks) => {
                 write_list(out, blocks, |out, block| block.write(out, revision))
@@ -108,7 +119,7 @@ impl Reply {
     }
 
     pub(crate) fn write_resource_result(self, out: &mut Vec<u8>, uri: &str, mime: Option<&str>) {
-        let mime = mime.or(matches!(self.0, Body::Json(_)).then_some("application/json"));
+        let mime = mime.or((!matches!(self.0, Body::Content(_))).then_some("application/json"));
         out.extend_from_slice(br#""contents":["#);
         write_list(out, &self.into_blocks(), |out, block| {
             out.extend_from_slice(block.as_contents(uri, mime).to_string().as_bytes());
@@ -117,7 +128,7 @@ impl Reply {
 
     fn into_blocks(self) -> Vec<Content> {
         match self.0 {
-            Body::Json(json) => vec![Content::text(json)],
+            Body::Json(json) | Body::JsonText(json) => vec![Content::text(json)],
             Body::Content(blocks) => blocks,
         }
     }

@@ -18,7 +18,7 @@ async fn a_form_nests_deep_objects_by_brackets() {
     assert_eq!(seen.header("content-type"), Some(form));
     assert_eq!(
         seen.text(),
-        "name=a%26b%3Dc&meta[k]=v&meta[a%26][b][0][c]=1&plain=%7B%22k%22%3A1%7D&tags=1&tags=2"
+        "name=a%26b%3Dc&meta%5Bk%5D=v&meta%5Ba%26%5D%5Bb%5D%5B0%5D%5Bc%5D=1&plain=%7B%22k%22%3A1%7D&tags=1&tags=2"
     );
 }
 
@@ -199,22 +199,24 @@ fn tasks() -> Wrapped {
 }
 
 #[tokio::test]
-async fn read_only_fields_are_neither_shown_nor_required() {
+async fn read_only_fields_are_neither_offered_nor_required() {
     let schema = tasks().schema("op").await;
     assert_eq!(
         (&schema["properties"]["id"], &schema["required"]),
         (&Value::Null, &json!(["title"]))
     );
-    assert_eq!(
-        schema["properties"]["owner"],
-        json!({ "type": "object", "properties": { "team": { "type": "integer" } } })
-    );
+    assert_eq!(schema["properties"]["owner"].get("required"), None);
 }
 
 #[tokio::test]
 async fn null_is_sent_where_it_is_allowed_and_large_integers_are_exact() {
     let api = tasks();
-    let seen = api.sent("op", json!({ "title": "", "size": null, "due": null, "state": null, "owner": { "team": null } })).await;
+    let seen = api
+        .sent(
+            "op",
+            json!({ "title": "", "due": null, "state": null, "owner": { "team": null } }),
+        )
+        .await;
     assert_eq!(
         seen.text(),
         r#"{"title":"","due":null,"state":null,"owner":{"team":null}}"#
@@ -297,4 +299,60 @@ async fn an_integer_arrives_with_every_digit_or_not_at_all() {
             .0,
         200
     );
+}
+
+#[tokio::test]
+async fn a_multipart_body_takes_a_file_wherever_it_has_no_other_type() {
+    let file = json!({ "content": "hi", "filename": "a.txt" });
+    for (schema, arguments, name) in [
+        (
+            json!({}),
+            json!({ "body": { "up": file, "note": "x" } }),
+            "up",
+        ),
+        (
+            json!({ "type": "array" }),
+            json!({ "body": { "up": [file] } }),
+            "up",
+        ),
+        (
+            json!({ "type": "string", "format": "binary" }),
+            json!({ "body": file }),
+            "file",
+        ),
+        (
+            json!({ "properties": { "up": {} } }),
+            json!({ "up": file }),
+            "up",
+        ),
+        (
+            json!({ "properties": { "up": { "items": {} } } }),
+            json!({ "up": [file] }),
+            "up",
+        ),
+        (
+            json!({ "properties": { "a": { "type": "string" } } }),
+            json!({ "other_fields": { "up": file } }),
+            "up",
+        ),
+    ] {
+        let api = Wrapped::new(&one("POST /x", with_body("multipart/form-data", schema)));
+        let seen = api.sent("op", arguments).await;
+        assert_has(
+            seen.header("content-type").unwrap(),
+            &["multipart/form-data; boundary="],
+        );
+        let part = format!(
+            "name=\"{name}\"; filename=\"a.txt\"\r\nContent-Type: text/plain\r\n\r\nhi\r\n"
+        );
+        assert_has(seen.text(), &[&part]);
+    }
+    let typed = json!({ "properties": { "meta": { "type": "object" } } });
+    let api = Wrapped::new(&one("POST /x", with_body("multipart/related", typed)));
+    let seen = api.sent("op", json!({ "meta": file })).await;
+    assert_has(
+        seen.header("content-type").unwrap(),
+        &["multipart/related; boundary="],
+    );
+    assert_has(seen.text(), &[&file.to_string()]);
 }

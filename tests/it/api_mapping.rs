@@ -42,7 +42,7 @@ async fn inputs_go_to_the_path_and_then_the_query_or_the_body() {
         .await;
     assert_eq!(
         read.line,
-        "GET /teams/a%2Fb/tasks?labels=x&labels=y%20z&page[size]=20"
+        "GET /teams/a%2Fb/tasks?labels=x&labels=y%20z&page%5Bsize%5D=20"
     );
     assert_eq!(
         (read.header("authorization"), &*read.text()),
@@ -262,7 +262,7 @@ async fn a_file_saved_on_windows_reads_like_any_other() {
     );
     assert_eq!(
         api.sent("find", json!({ "team": "a" })).await.line,
-        "GET /teams/a/tasks?page[size]=20"
+        "GET /teams/a/tasks?page%5Bsize%5D=20"
     );
 }
 
@@ -350,4 +350,32 @@ fn the_manuals_mapping_files_load() {
             String::from_utf8_lossy(&output.stderr)
         );
     }
+}
+
+#[tokio::test]
+async fn nested_inputs_have_their_own_names_and_defaults() {
+    let config = r#"
+        [api.a]
+        base_url_env = "BASE"
+        [api.a.tools.add]
+        description = "Adds an order."
+        endpoint = "POST /orders"
+        additive = true
+        inputs.lines = { type = "object[]", properties = { sku = { name = "SKU" }, count = { default = 1 }, box = { optional = true, properties = { size = { name = "sz", default = "m" } } } } }
+    "#;
+    let api = Wrapped::mapped(config, &[]);
+    let seen = api
+        .sent(
+            "add",
+            json!({ "lines": [{ "sku": "a" }, { "sku": "b", "count": 2, "box": {} }] }),
+        )
+        .await;
+    assert_eq!(
+        seen.text(),
+        r#"{"lines":[{"count":1,"SKU":"a"},{"box":{"sz":"m"},"count":2,"SKU":"b"}]}"#
+    );
+    assert_eq!(
+        api.server.menu().await[0]["annotations"]["destructiveHint"],
+        false
+    );
 }

@@ -58,8 +58,14 @@ async fn by_default_only_reads_are_served_and_no_built_in_tool() {
 }
 
 #[tokio::test]
-async fn annotations_follow_the_method() {
+async fn a_write_is_destructive_unless_the_operator_says_otherwise() {
     let menu = Wrapped::new(&shop(&["pets"])).server.menu().await;
+    assert_eq!(menu[4]["annotations"]["destructiveHint"], true);
+    let options = ["--allow-writes", "--additive", "name:store*"];
+    let menu = Wrapped::with(&shop(&["pets"]), &options)
+        .server
+        .menu()
+        .await;
     let hints = |tool: &Value| {
         ["readOnlyHint", "destructiveHint", "idempotentHint"]
             .map(|hint| tool["annotations"][hint] == true)
@@ -429,4 +435,39 @@ fn a_dry_run_shows_the_request_with_the_credential_masked() {
         ],
     );
     assert!(!shown.contains(KEY) && upstream.seen().is_empty());
+}
+
+#[tokio::test]
+async fn the_tool_filter_comes_before_the_choice_of_menu() {
+    let api = Wrapped::with(
+        &shop(&NINE),
+        &["--allow-writes", "--tools", "show_pets,index_users"],
+    );
+    assert_eq!(api.server.tool_names().await, ["index_users", "show_pets"]);
+
+    let api = Wrapped::with(&shop(&NINE), &["--menu", "search", "--tools", "show_*"]);
+    assert_eq!(
+        api.server.tool_names().await,
+        [
+            "call_read_operation",
+            "describe_operation",
+            "search_operations"
+        ]
+    );
+    api.refused("call_read_operation", json!({ "name": "index_users" }))
+        .await;
+
+    let report = Wrapped::check(
+        &shop(&["pets"]),
+        &[
+            "--base-url",
+            "http://127.0.0.1:0",
+            "--exclude-tools",
+            "destroy_*",
+        ],
+    );
+    assert!(
+        !report.contains("destroy_pets") && report.contains("Menu: 4 tools"),
+        "{report}"
+    );
 }

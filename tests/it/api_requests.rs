@@ -36,6 +36,7 @@ async fn a_path_value_cannot_climb_to_another_resource() {
 #[tokio::test]
 async fn lists_and_objects_follow_style_and_explode() {
     let (list, object) = (json!(["a,1", "b"]), json!({ "R": 1, "G": "x y" }));
+    let (plain_list, plain_object) = (json!(["a", "b"]), json!({ "R": 1, "G": "x" }));
     let cases = [
         ("path", "simple", false, "/a%2C1,b", "/R,1,G,x%20y"),
         ("path", "simple", true, "/a%2C1,b", "/R=1,G=x%20y"),
@@ -50,24 +51,24 @@ async fn lists_and_objects_follow_style_and_explode() {
             "spaceDelimited",
             false,
             "?p=a%2C1%20b",
-            "?p=R%201%20G%20x%20y",
+            "?p=R%201%20G%20x",
         ),
         (
             "query",
             "pipeDelimited",
             false,
-            "?p=a%2C1|b",
-            "?p=R|1|G|x%20y",
+            "?p=a%2C1%7Cb",
+            "?p=R%7C1%7CG%7Cx%20y",
         ),
         (
             "query",
             "deepObject",
             true,
-            "?p[0]=a%2C1&p[1]=b",
-            "?p[R]=1&p[G]=x%20y",
+            "?p%5B0%5D=a%2C1&p%5B1%5D=b",
+            "?p%5BR%5D=1&p%5BG%5D=x%20y",
         ),
-        ("header", "simple", false, "a,1,b", "R,1,G,x y"),
-        ("header", "simple", true, "a,1,b", "R=1,G=x y"),
+        ("header", "simple", false, "a,b", "R,1,G,x y"),
+        ("header", "simple", true, "a,b", "R=1,G=x y"),
         ("cookie", "form", false, "p=a%2C1,b", "p=R,1,G,x%20y"),
         ("cookie", "form", true, "p=a%2C1; p=b", "R=1; G=x%20y"),
     ];
@@ -78,7 +79,12 @@ async fn lists_and_objects_follow_style_and_explode() {
     });
     let api = Wrapped::new(&openapi(paths.collect()));
     for (index, (place, style, _, of_list, of_object)) in cases.into_iter().enumerate() {
-        for (value, expected) in [(&list, of_list), (&object, of_object)] {
+        let (list, object) = match (place, style) {
+            ("header", _) => (&plain_list, &object),
+            (_, "spaceDelimited") => (&list, &plain_object),
+            _ => (&list, &object),
+        };
+        for (value, expected) in [(list, of_list), (object, of_object)] {
             let seen = api.sent(&format!("op{index}"), json!({ "p": value })).await;
             let sent = match place {
                 "header" => seen.header("p"),
@@ -87,6 +93,15 @@ async fn lists_and_objects_follow_style_and_explode() {
             };
             assert_eq!(sent, Some(expected), "{place} {style}");
         }
+    }
+    for (tool, ambiguous) in [
+        ("op3", json!(["a.b"])),
+        ("op8", json!(["a b"])),
+        ("op9", json!(["a|b"])),
+        ("op10", json!({ "a][b": 1 })),
+        ("op11", json!(["a,b"])),
+    ] {
+        assert_has(api.refused(tool, json!({ "p": ambiguous })).await, &["p: "]);
     }
 }
 
@@ -104,7 +119,7 @@ async fn swagger_lists_follow_collection_format() {
         .map(|parameter| (parameter["name"].as_str().unwrap(), json!(["a,1", "b"])));
     assert_eq!(
         api.sent("op", arguments.collect()).await.line,
-        "GET /x?csv=a%2C1,b&ssv=a%2C1%20b&tsv=a%2C1%09b&pipes=a%2C1|b&multi=a%2C1&multi=b&unsaid=a%2C1,b"
+        "GET /x?csv=a%2C1,b&ssv=a%2C1%20b&tsv=a%2C1%09b&pipes=a%2C1%7Cb&multi=a%2C1&multi=b&unsaid=a%2C1,b"
     );
 }
 
@@ -116,20 +131,23 @@ async fn json_reserved_and_awkwardly_named_parameters_arrive_as_declared() {
         { "name": "page[size]", "in": "query", "schema": { "type": "integer", "default": 5 } },
     ]);
     let api = Wrapped::new(&one(
-        "GET /x?kind=fixed",
+        "GET /x?kind[]=fixed",
         json!({ "parameters": parameters }),
     ));
     let seen = api
         .sent(
             "op",
-            json!({ "filter": { "a": 1 }, "to": "a/b:c?d,e&f#g", "page_size": 2 }),
+            json!({ "filter": { "a": 1 }, "to": "a/b:c?d,e&f#g%2F%[1]", "page_size": 2 }),
         )
         .await;
     assert_eq!(
         seen.line,
-        "GET /x?kind=fixed&$filter=%7B%22a%22%3A1%7D&to=a/b:c?d,e%26f%23g&page[size]=2"
+        "GET /x?kind%5B%5D=fixed&$filter=%7B%22a%22%3A1%7D&to=a/b:c?d,e%26f%23g%2F%25%5B1%5D&page%5Bsize%5D=2"
     );
-    assert_eq!(api.sent("op", json!({})).await.line, "GET /x?kind=fixed");
+    assert_eq!(
+        api.sent("op", json!({})).await.line,
+        "GET /x?kind%5B%5D=fixed"
+    );
 }
 
 #[tokio::test]
@@ -167,19 +185,82 @@ async fn the_configured_credential_is_no_argument_and_cannot_be_overridden() {
 }
 
 #[tokio::test]
-async fn a_key_parameter_of_another_scheme_is_filled_in_too() {
-    let parameters = json!([{ "name": "API_KEY", "in": "header" }]);
-    let mut description = one(
-        "GET /x",
-        json!({ "parameters": parameters, "security": [{ "oauth": [] }] }),
+async fn a_path_value_keeps_its_slashes_where_the_description_asks_for_them() {
+    let declared = |extra: serde_json::Value| {
+        let mut parameter = json!({ "name": "p", "in": "path", "schema": { "type": "string" } });
+        parameter
+            .as_object_mut()
+            .unwrap()
+            .extend(extra.as_object().cloned().unwrap());
+        json!({ "parameters": [parameter] })
+    };
+    for (endpoint, operation) in [
+        (
+            "GET /x/{p}",
+            declared(json!({ "schema": { "pattern": "^a/[^/]+(/.*)?$" } })),
+        ),
+        ("GET /x/{p}", declared(json!({ "allowReserved": true }))),
+        ("GET /x/{p}", declared(json!({ "x-multi-segment": true }))),
+        (
+            "GET /x/{p}",
+            declared(json!({ "x-ms-skip-url-encoding": true })),
+        ),
+        ("GET /x/{+p}", declared(json!({}))),
+        ("GET /x/{p+}", json!({})),
+        ("GET /x/{p=a/**}", declared(json!({}))),
+    ] {
+        let api = Wrapped::new(&one(endpoint, operation));
+        assert_eq!(
+            api.sent("op", json!({ "p": "a/b c?#" })).await.line,
+            "GET /x/a/b%20c%3F%23"
+        );
+        for climbing in ["a/b/../..", "a/b/./c", r"a/b/..\c"] {
+            api.refused("op", json!({ "p": climbing })).await;
+        }
+    }
+    let api = Wrapped::new(&one("GET /x/{+p}", json!({})));
+    for climbing in ["a/%2e%2E/b", "a/..;/b", "a/..%2Fb"] {
+        api.refused("op", json!({ "p": climbing })).await;
+    }
+    let api = Wrapped::new(&one("DELETE /{p=shelves/*}", json!({})));
+    assert_has(
+        api.refused("op", json!({ "p": "shelves/1/books/2" })).await,
+        &["shelves/*"],
     );
-    description["components"]["securitySchemes"] = json!({
-        "oauth": { "type": "oauth2" },
-        "key": { "type": "apiKey", "in": "header", "name": "api_key" },
-    });
-    let api = Wrapped::new(&description);
-    assert!(api.arguments("op").await.is_empty());
-    assert_eq!(api.sent("op", json!({})).await.header("api_key"), Some(KEY));
+    let api = Wrapped::new(&one(
+        "GET /x/{p}",
+        declared(json!({ "schema": { "pattern": "[^/]+" } })),
+    ));
+    assert_eq!(
+        api.sent("op", json!({ "p": "a/b" })).await.line,
+        "GET /x/a%2Fb"
+    );
+}
+
+#[tokio::test]
+async fn a_list_in_an_exploded_object_repeats_its_name() {
+    let parameters = json!([{ "name": "p", "in": "query", "schema": { "type": "object" } }]);
+    let api = Wrapped::new(&one("GET /x", json!({ "parameters": parameters })));
+    let seen = api
+        .sent("op", json!({ "p": { "n": 0, "sort": ["a,1", "b"] } }))
+        .await;
+    assert_eq!(seen.line, "GET /x?n=0&sort=a%2C1&sort=b");
+}
+
+#[tokio::test]
+async fn swaggers_accept_parameter_is_offered_and_sent() {
+    let accept = json!({ "name": "Accept", "in": "header", "required": true, "type": "string", "default": "text/csv" });
+    let api = Wrapped::new(&swagger("GET", json!({ "parameters": [accept] })));
+    assert_eq!(
+        api.sent("op", json!({})).await.header("accept"),
+        Some("text/csv")
+    );
+    assert_eq!(
+        api.sent("op", json!({ "Accept": "text/xml" }))
+            .await
+            .header("accept"),
+        Some("text/xml")
+    );
 }
 
 #[tokio::test]

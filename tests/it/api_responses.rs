@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::api_support::{Answer, KEY, Mock, Wrapped, assert_has, http, ok_json, openapi};
+use crate::api_support::{Answer, KEY, Mock, Wrapped, assert_has, http, ok_json, one, openapi};
 
 fn description() -> Value {
     let declared = json!({ "200": { "content": { "application/json": { "schema": { "type": "integer" } } } } });
@@ -23,7 +23,7 @@ impl Wrapped {
     }
 
     async fn shaped(&self, answer: Answer) -> Value {
-        self.given(answer, json!({})).await["structuredContent"].take()
+        self.invoked("read", json!({}), answer).await
     }
 }
 
@@ -58,6 +58,7 @@ async fn json_is_returned_digit_for_digit_whatever_its_declared_schema() {
         result["content"][0]["text"],
         r#"{"status":200,"body":[9007199254740993,123456789012345678901234567890,1.10,"a \" b"]}"#
     );
+    assert_eq!(result.get("structuredContent"), None);
     assert_eq!(
         api.given(ok_json("{oops"), json!({})).await["content"][0]["text"],
         "{oops"
@@ -76,7 +77,7 @@ async fn text_images_and_other_files_each_come_as_what_they_are() {
             .take()
     };
     assert_eq!(
-        content("text/plain; charset=ISO-8859-1", b"caf\xe9").await,
+        content("Text/Plain ; charset=\"ISO-8859-1\";", b"caf\xe9").await,
         json!([{ "type": "text", "text": "café" }])
     );
     assert_eq!(
@@ -133,9 +134,8 @@ async fn fields_are_selected_through_lists_and_a_wrong_guess_is_explained() {
     let api = api();
     let body = json!({ "items": [{ "id": 1, "by": { "name": "a", "age": 2 } }, { "id": 2, "by": null }], "total": 2, "a.b": 3 });
     let select = async |fields: Value| {
-        api.given(ok_json(&body), json!({ "response_fields": fields }))
-            .await["structuredContent"]
-            .take()
+        api.invoked("read", json!({ "response_fields": fields }), ok_json(&body))
+            .await
     };
     let selected = select(json!(["items[].by.name", "body.total", "a.b"])).await;
     assert_eq!(
@@ -239,7 +239,10 @@ async fn redirects_are_followed_within_the_origin_only() {
         ("write", "303", "GET /y"),
     ] {
         api.upstream.script([redirect(status, "y")]);
-        assert_eq!(api.server.invoke(tool, json!({})).await.0, 200);
+        let (_, result) = api.server.invoke(tool, json!({})).await;
+        let note = result["note"].as_str().unwrap();
+        assert_has(note, &[&format!("redirected to {}/y", api.upstream.url)]);
+        assert_eq!(note.contains("may not have happened"), status == "303");
         let seen = api.upstream.seen().remove(1);
         assert_eq!(
             (&*seen.line, seen.header("authorization")),
@@ -254,8 +257,13 @@ async fn redirects_are_followed_within_the_origin_only() {
     assert!(elsewhere.seen().is_empty());
 
     // As a GET it would look like a write that worked.
-    api.upstream.script([redirect("301", "/x/")]);
-    assert_has(api.failure("write", json!({})).await, &["not followed"]);
+    for status in ["301", "302"] {
+        api.upstream.script([redirect(status, "/login")]);
+        assert_has(
+            api.failure("write", json!({})).await,
+            &["redirected to /login", "may not have happened"],
+        );
+    }
     api.upstream.script((0..20).map(|_| redirect("302", "/x")));
     assert_has(api.failure("read", json!({})).await, &["not followed"]);
 }
@@ -316,4 +324,142 @@ async fn calls_share_a_connection_and_are_counted() {
             .any(|line| line.contains(r#"api="upstream""#) && line.ends_with(" 5")),
         "{metrics}"
     );
+}
+
+#[tokio::test]
+async fn every_declared_header_is_shown_but_for_credentials() {
+    let headers =
+        json!({ "X-Shard": {}, "X-Page-Token": {}, "X-Auth-Token": {}, "Set-Cookie": {} });
+    let api = Wrapped::new(&one(
+        "GET /x",
+        json!({ "responses": { "default": { "headers": headers } } }),
+    ));
+    let head =
+        "200 OK\nX-Shard: 7\nX-Page-Token: p2\nX-Auth-Token: hush\nSet-Cookie: s=hush\nX-Other: 1";
+    let result = api.invoked("op", json!({}), http(head, "[]")).await;
+    assert_eq!(
+        result["headers"],
+        json!({ "x-page-token": "p2", "x-shard": "7" })
+    );
+    assert_has(result["note"].to_string(), &["x-auth-token", "set-cookie"]);
+    assert!(!result.to_string().contains("hush"));
+}
+
+#[tokio::test]
+async fn a_compressed_answer_is_whole_or_an_error() {
+    use futures_util::AsyncReadExt;
+    let mut members = Vec::new();
+    for half in ["[1,", "2]"] {
+        let mut gzip = async_compression::futures::bufread::GzipEncoder::new(half.as_bytes());
+        gzip.read_to_end(&mut members).await.unwrap();
+    }
+    let (api, head) = (api(), "200 OK\nContent-Encoding: gzip");
+    assert_eq!(
+        api.shaped(http(head, &members)).await["body"],
+        json!([1, 2])
+    );
+    for (head, body) in [
+        (head, &members[..members.len() - 5]),
+        ("200 OK\nContent-Encoding: zstd", &members),
+    ] {
+        assert_eq!(
+            api.invoked("write", json!({}), http(head, body)).await["error"],
+            "upstream_error"
+        );
+    }
+}
+
+#[tokio::test]
+async fn the_apis_own_failure_is_not_counted_as_a_refusal() {
+    let api = Wrapped::with(
+        &description(),
+        &["--allow-writes", "--tool-timeout-ms", "1000"],
+    );
+    for (answer, status, outcome) in [
+        (http("409 Taken", ""), 422, "refused"),
+        (http("500 Oops", ""), 502, "upstream_error"),
+        (Answer::Never, 504, "upstream_timeout"),
+    ] {
+        api.upstream.script([answer]);
+        let (code, result) = api.server.invoke("write", json!({})).await;
+        assert_eq!((code, &result["error"]), (status, &json!(outcome)));
+        api.server.process.log_line(outcome);
+        let metrics = api.server.get("/metrics").send().await.unwrap();
+        assert_has(
+            metrics.text().await.unwrap(),
+            &[&format!("outcome=\"{outcome}\"}} 1")],
+        );
+    }
+}
+
+/// The offset that a result's note gives for its next part.
+fn next_offset(note: &str, argument: &str) -> Option<u64> {
+    let digits = note.split_once(&format!(" {argument}="))?.1;
+    digits
+        .split(|it: char| !it.is_ascii_digit())
+        .next()?
+        .parse()
+        .ok()
+}
+
+#[tokio::test]
+async fn following_the_offset_gives_every_item_and_character_once() {
+    let api = api();
+    let items: Vec<_> = (0..300)
+        .map(|id| json!({ "id": id, "text": "é".repeat(200) }))
+        .collect();
+    let log = "line \"é\"\n".repeat(9_000);
+    let body = json!({ "next": "c2", "items": items, "job": { "id": 1, "log": log } });
+    for (tool, argument) in [("read", "offset"), ("write", "response_offset")] {
+        let (mut listed, mut logged, mut offset) = (Vec::new(), String::new(), Some(0));
+        while let Some(at) = offset {
+            let page = api
+                .invoked(tool, json!({ argument: at }), ok_json(&body))
+                .await;
+            assert!(page.to_string().chars().count() <= 25_000);
+            listed.extend(
+                page["body"]["items"]
+                    .as_array()
+                    .cloned()
+                    .unwrap_or_default(),
+            );
+            logged += page["body"]["job"]["log"].as_str().unwrap_or_default();
+            let note = page["note"].as_str().unwrap();
+            offset = next_offset(note, argument);
+            assert_eq!(
+                note.contains("before you follow a next link"),
+                offset.is_some()
+            );
+            assert_eq!(
+                note.contains("sends the request again"),
+                offset.is_some() && tool == "write"
+            );
+        }
+        assert!(listed == items && logged == log);
+    }
+
+    let (mut text, mut offset) = (String::new(), Some(0));
+    while let Some(at) = offset {
+        let page = api
+            .given(
+                http("200 OK\nContent-Type: text/plain", &log),
+                json!({ "offset": at }),
+            )
+            .await;
+        text += page["content"][0]["text"].as_str().unwrap();
+        offset = next_offset(page["content"][1]["text"].as_str().unwrap(), "offset");
+    }
+    assert!(text == log);
+
+    let past = api
+        .invoked("read", json!({ "offset": 2 }), ok_json("[1,2]"))
+        .await;
+    assert_has(past["message"].to_string(), &["offset: is past the end"]);
+    let long_refusal = || http("400 Bad", "x".repeat(4_000) + "the cause");
+    let first = api.invoked("read", json!({}), long_refusal()).await;
+    let offset = next_offset(first["message"].as_str().unwrap(), "offset");
+    let rest = api
+        .invoked("read", json!({ "offset": offset }), long_refusal())
+        .await;
+    assert_has(rest["message"].to_string(), &["the cause"]);
 }

@@ -188,6 +188,27 @@ impl Wrapped {
         Self::with(description, &["--allow-writes", "--api-key-env", "KEY"])
     }
 
+    /// What `toolrack check` prints for `description`. Nothing is sent.
+    pub fn check(description: &Value, options: &[&str]) -> String {
+        let folder = Folder::new();
+        let mut command = toolrack();
+        command
+            .args(["check", "--allow-writes", "--openapi"])
+            .arg(folder.write("api.json", description.to_string()));
+        let output = command
+            .args(options)
+            .env("KEY", KEY)
+            .env("PAIR", "id:secret")
+            .output()
+            .unwrap();
+        assert!(
+            output.status.success(),
+            "{}",
+            String::from_utf8_lossy(&output.stderr)
+        );
+        String::from_utf8(output.stdout).unwrap()
+    }
+
     pub fn with(description: &Value, options: &[&str]) -> Self {
         Self::start(|folder, upstream, command| {
             let path = folder.write("api.json", description.to_string());
@@ -216,6 +237,7 @@ impl Wrapped {
         command
             .arg("serve")
             .env("KEY", KEY)
+            .env("PAIR", "id:secret")
             .env("BASE", &upstream.url);
         set_up(&folder, &upstream, &mut command);
         Self {
@@ -248,6 +270,14 @@ impl Wrapped {
         message
     }
 
+    /// The result of `/invoke` when the API gives `answer`.
+    pub async fn invoked(&self, tool: &str, arguments: Value, answer: Answer) -> Value {
+        self.upstream.script([answer]);
+        let (_, result) = self.server.invoke(tool, arguments).await;
+        self.upstream.seen();
+        result
+    }
+
     pub async fn schema(&self, tool: &str) -> Value {
         let menu = self.server.menu().await;
         menu.into_iter()
@@ -256,14 +286,14 @@ impl Wrapped {
             .take()
     }
 
-    /// The arguments of a tool, but for the one that every wrapped tool has.
+    /// The arguments of a tool, but for those that every wrapped tool has.
     pub async fn arguments(&self, tool: &str) -> Vec<String> {
         let schema = self.schema(tool).await;
         schema["properties"]
             .as_object()
             .unwrap()
             .keys()
-            .filter(|name| *name != "response_fields")
+            .filter(|name| !name.starts_with("response_") && *name != "offset")
             .cloned()
             .collect()
     }

@@ -32,6 +32,7 @@ async fn slips_with_one_reading_are_repaired() {
         ("flat", "limit", json!("5"), json!(5)),
         ("flat", "limit", json!(5.0), json!(5)),
         ("flat", "limit", json!(""), json!(null)),
+        ("flat", "note", json!(u64::MAX), json!(u64::MAX.to_string())),
         ("flat", "deep", json!("true"), json!(true)),
         ("flat", "deep", json!(null), json!(false)),
         ("flat", "tags", json!("[\"a\"]"), json!(["a"])),
@@ -74,6 +75,38 @@ async fn slips_with_one_reading_are_repaired() {
             text
         );
     }
+}
+
+#[tokio::test]
+async fn nothing_is_dropped_from_a_write() {
+    let server = testbed();
+    // The quoted size sends the call down the path that repairs.
+    let (_, cleared) = server
+        .invoke("edit", json!({ "due": "", "size": "1" }))
+        .await;
+    assert_eq!(cleared["due"], "");
+    assert_eq!(
+        issues(
+            &server,
+            "edit",
+            json!({ "owner": "", "size": "", "notify": null })
+        )
+        .await,
+        [
+            "notify: cannot be null; give a value, or leave the field out",
+            r#"owner: cannot be ""; give a value, or leave the field out"#,
+            r#"size: cannot be ""; give a value, or leave the field out"#,
+        ]
+    );
+    assert_eq!(
+        issues(
+            &server,
+            "maybe",
+            json!({ "dry_run": true, "random_string": "" })
+        )
+        .await,
+        ["dry_run: is not a known field; this tool takes no arguments"]
+    );
 }
 
 #[tokio::test]
@@ -126,7 +159,7 @@ async fn every_bad_field_is_reported_by_its_wire_name() {
 #[tokio::test]
 async fn a_rule_that_only_garde_knows_is_traced_to_its_renamed_field() {
     let server = testbed();
-    let readers = json!([{ "mail": "" }, { "mail": "b", "nick": "B" }]);
+    let readers = json!([{ "mail": "a" }, { "mail": "b", "nick": "B" }]);
     let too_long_to_try = "a".repeat(3 << 20);
     for (arguments, expected) in [
         (
@@ -180,8 +213,8 @@ async fn nested_input_is_held_to_the_schema() {
             "figure.side: is required",
         ),
         (
-            json!({ "tree": { "label": "", "children": [{ "label": 1 }] } }),
-            "tree.children[0].label: must be of type string, not integer",
+            json!({ "tree": { "label": "", "children": [{ "label": 1.5 }] } }),
+            "tree.children[0].label: must be of type string, not number",
         ),
         (
             json!({ "filter": "far too long" }),

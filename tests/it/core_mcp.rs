@@ -323,8 +323,7 @@ async fn prompts_and_resources_take_typed_arguments() {
     let server = testbed();
     let ask = async |method, params| answer(server.stateless(method, params)).await.1;
     let listed = ask("prompts/list", json!({})).await;
-    let remarks =
-        json!({ "name": "remarks", "required": true, "description": "How many remarks." });
+    let remarks = json!({ "name": "remarks", "required": true, "description": "How many remarks. At most 255." });
     assert_eq!(listed["result"]["prompts"][0]["arguments"][0], remarks);
     let messages = ask(
         "prompts/get",

@@ -29,7 +29,7 @@ async fn derived_schemas_use_the_plainest_spelling() {
     );
     assert_eq!(
         fields["tags"],
-        json!({ "type": "array", "items": { "type": "string" }, "maxItems": 3 })
+        json!({ "type": "array", "items": { "type": "string" }, "maxItems": 3, "description": "At most 3 items." })
     );
     let description = "How to sort.\n- old: Oldest first.\n- new: Newest first.";
     assert_eq!(
@@ -97,7 +97,7 @@ async fn results_are_complete_in_each_half_and_fit_their_schema() {
     for (name, arguments) in [
         (
             "flat",
-            json!({ "big": 9_007_199_254_740_993_u64, "note": "\"\\\n\u{1}é".repeat(50) + &"\\".repeat(200) + &"x".repeat(200) }),
+            json!({ "big": 9_007_199_254_740_991_u64, "note": "\"\\\n\u{1}é".repeat(50) + &"\\".repeat(200) + &"x".repeat(200) }),
         ),
         (
             "nested",
@@ -141,6 +141,16 @@ async fn results_are_complete_in_each_half_and_fit_their_schema() {
     );
 }
 
+#[tokio::test]
+async fn a_large_integer_is_never_where_javascript_would_round_it() {
+    let (server, arguments) = (testbed(), json!({ "big": u64::MAX }));
+    let result = server.call("flat", arguments.clone()).await;
+    assert_eq!(result["structuredContent"]["big"], u64::MAX.to_string());
+    let schema = &tool(&server, "flat").await["outputSchema"];
+    assert!(jsonschema::is_valid(schema, &result["structuredContent"]));
+    assert_eq!(server.invoke("flat", arguments).await.1["big"], u64::MAX);
+}
+
 /// Values on both sides of each limit of `schema`, and one of the wrong type.
 fn boundary_values(schema: &Value) -> Vec<Value> {
     let around = |keyword: &str| {
@@ -174,7 +184,7 @@ fn boundary_values(schema: &Value) -> Vec<Value> {
                     .into_iter()
                     .flatten()
                     .cloned()
-                    .chain([json!(7)]),
+                    .chain([json!(7.5)]),
             );
         }
         Some("array") => values.extend(

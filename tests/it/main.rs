@@ -1,10 +1,13 @@
 //! Tests that drive the built binary.
 
+mod api_access;
+mod api_blanks;
 mod api_bodies;
 mod api_mapping;
 mod api_menu;
 mod api_requests;
 mod api_responses;
+mod api_schemas;
 mod api_support;
 mod cli_call;
 mod cli_dev;

@@ -23,18 +23,29 @@ pub(in crate::api) struct AuthConfig {
     prefix: String,
     /// For basic authentication, where `env` then holds the password.
     username_env: Option<String>,
+    /// The description's security scheme that this credential is for.
+    scheme: Option<String>,
 }
 
 /// A secret, with its place unless that is left to the API's description.
 pub(in crate::api) struct Credential {
     pub secret: String,
     pub placement: Option<Placement>,
+    pub scheme: Option<String>,
 }
 
 impl AuthConfig {
-    pub fn as_described(variable: &str) -> Self {
+    /// From the command line's `VARIABLE`, or `SCHEME=VARIABLE`.
+    pub fn as_described(option: &str) -> Self {
+        let (scheme, variable) = (option
+            .rsplit_once('=')
+            .filter(|(_, variable)| !variable.is_empty()))
+        .map_or((None, option), |(scheme, variable)| {
+            (Some(scheme.to_owned()), variable)
+        });
         Self {
             env: variable.to_owned(),
+            scheme,
             ..Self::default()
         }
     }
@@ -75,6 +86,7 @@ impl AuthConfig {
         Ok(Credential {
             secret: lead + &env(&self.env)?,
             placement,
+            scheme: self.scheme.clone(),
         })
     }
 }

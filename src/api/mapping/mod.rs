@@ -54,6 +54,11 @@ pub(super) struct ApiConfig {
     pub exclude: Vec<Filter>,
     #[serde(deserialize_with = "one_or_many")]
     pub confirm: Vec<Filter>,
+    #[serde(deserialize_with = "one_or_many")]
+    pub additive: Vec<Filter>,
+    /// Origins beside the API's own that its credential may go to.
+    #[serde(deserialize_with = "one_or_many")]
+    pub servers: Vec<String>,
     pub rename: BTreeMap<String, String>,
     pub tools: BTreeMap<String, WrittenTool>,
 }

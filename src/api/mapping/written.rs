@@ -11,10 +11,11 @@ use serde_json::{Map, Number, Value, json};
 
 use super::{Problem, Timeout, scopes};
 use crate::api::body::{Body, Encoding, file_schema};
+use crate::api::input::{Field, Input, Target};
 use crate::api::operation::{Heading, Policy};
-use crate::api::plan::{Input, Plan, Target};
-use crate::api::upstream::placeholders;
+use crate::api::plan::{Draft, Plan};
 use crate::api::upstream::style::{Location, Parameter};
+use crate::api::upstream::{Placeholder, placeholders};
 use crate::api::words;
 
 const METHODS: [&str; 8] = [
@@ -34,6 +35,8 @@ pub(in crate::api) struct WrittenTool {
     inputs: BTreeMap<String, InputConfig>,
     #[serde(default)]
     confirm: bool,
+    #[serde(default)]
+    additive: bool,
     #[serde(default, deserialize_with = "scopes")]
     scopes: Vec<String>,
     timeout: Option<Timeout>,
@@ -120,6 +123,7 @@ impl WrittenTool {
             scopes: [&api.scopes[..], &self.scopes].concat(),
             timeout: self.timeout.map(|timeout| timeout.0).or(api.timeout),
             confirm: self.confirm,
+            additive: self.additive,
         }
     }
 
@@ -134,7 +138,7 @@ impl WrittenTool {
                 )
                 .under(&["inputs"]));
             }
-            let input = config
+            let mut input = config
                 .input(name, heading)
                 .map_err(|problem| problem.under(&["inputs", name]))?;
             if let Target::BodyField(field) = &input.target {
@@ -144,11 +148,14 @@ impl WrittenTool {
                     body.encoding = Encoding::Multipart;
                 }
             }
+            input.explain_null(&heading.method, true);
             inputs.push(input);
         }
-        let fills = |input: &Input, name: &str| matches!(&input.target, Target::Parameter(parameter) if parameter.location == Location::Path && parameter.name == name);
-        if let Some(name) =
-            placeholders(&heading.path).find(|name| !inputs.iter().any(|input| fills(input, name)))
+        let is_filled = |placeholder: &Placeholder| {
+            inputs.iter().any(|input| matches!(&input.target, Target::Parameter(it) if it.location == Location::Path && placeholder.is_named(&it.name)))
+        };
+        if let Some(Placeholder { name, .. }) =
+            placeholders(&heading.path).find(|it| !is_filled(it))
         {
             let hint = words::suggestion(name, self.inputs.keys().map(String::as_str));
             return Err(Problem::at(
@@ -157,8 +164,13 @@ impl WrittenTool {
             ));
         }
         inputs.sort_by_key(|input| !input.required);
-        let accept = "application/json, */*;q=0.1".to_owned();
-        Ok(Plan::new(inputs, Some(body), Some(accept), self.confirm).sending_defaults())
+        let draft = Draft {
+            inputs,
+            body: Some(body),
+            accept: Some("application/json, */*;q=0.1".to_owned()),
+            ..Draft::default()
+        };
+        Ok(Plan::new(draft, heading, self.confirm))
     }
 }
 
@@ -190,7 +202,7 @@ impl InputConfig {
     fn input(&self, name: &str, heading: &Heading) -> Result<Input, Problem> {
         let wire_name = self.name.as_deref().unwrap_or(name);
         let is_placeholder =
-            placeholders(&heading.path).any(|placeholder| placeholder == wire_name);
+            placeholders(&heading.path).any(|placeholder| placeholder.is_named(wire_name));
         let place = self.place.as_deref().map(str::to_ascii_lowercase);
         let location = match place.as_deref() {
             None | Some("path") if is_placeholder => Some(Location::Path),
@@ -217,11 +229,28 @@ impl InputConfig {
             name: name.to_owned(),
             schema: self.schema()?,
             required: !is_optional,
+            default: self.default.clone(),
+            fields: self.fields(),
             target: match location {
                 Some(location) => Target::Parameter(Parameter::new(wire_name, location)),
                 None => Target::BodyField(wire_name.to_owned()),
             },
         })
+    }
+
+    fn fields(&self) -> Vec<Field> {
+        let field = |(name, config): (&String, &Self)| {
+            if config.place.is_some() {
+                tracing::warn!("`in` has no effect on `{name}`, which goes where its object goes");
+            }
+            Field {
+                name: name.clone(),
+                wire_name: config.name.clone().unwrap_or_else(|| name.clone()),
+                default: config.default.clone(),
+                fields: config.fields(),
+            }
+        };
+        self.properties.iter().map(field).collect()
     }
 
     fn schema(&self) -> Result<Value, Problem> {

@@ -66,7 +66,7 @@ pub(super) fn add(view: &View, types: &[&str], schema: &mut Map<String, Value>) 
 }
 
 /// The allowed values; where several parts list some, those that all of them allow.
-fn choices(view: &View, types: &[&str]) -> Vec<Value> {
+pub(super) fn choices(view: &View, types: &[&str]) -> Vec<Value> {
     let constants = view.all("const").map(std::slice::from_ref);
     let lists = constants.chain(
         view.all("enum")
@@ -91,7 +91,7 @@ fn choices(view: &View, types: &[&str]) -> Vec<Value> {
 }
 
 /// `literal` as a value of one of `types`. YAML authors often get the quotes wrong.
-fn as_type(literal: &Node, types: &[&str]) -> Option<Value> {
+pub(super) fn as_type(literal: &Node, types: &[&str]) -> Option<Value> {
     let as_written = literal.to_value();
     let exact = |kind: &&str| match &as_written {
         Value::Null => false,
@@ -105,9 +105,7 @@ fn as_type(literal: &Node, types: &[&str]) -> Option<Value> {
         return Some(as_written);
     }
     types.iter().find_map(|kind| match *kind {
-        "string" if matches!(literal, Node::Bool(_) | Node::Number(_)) => {
-            Some(as_written.to_string().into())
-        }
+        "string" => literal.name().map(Value::from),
         "integer" => literal
             .number()
             .filter(|number| !number.is_f64())
@@ -119,7 +117,7 @@ fn as_type(literal: &Node, types: &[&str]) -> Option<Value> {
 }
 
 /// `/^a+$/` is a JavaScript literal, and as a pattern would match nothing.
-fn without_slashes(pattern: &str) -> &str {
+pub(super) fn without_slashes(pattern: &str) -> &str {
     let inner = pattern
         .strip_prefix('/')
         .and_then(|rest| rest.strip_suffix('/'));

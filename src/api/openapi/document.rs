@@ -1,7 +1,7 @@
 //! A description and the files that it refers to. No I/O happens here.
 
 use std::collections::{BTreeSet, HashMap};
-use std::sync::Mutex;
+use std::sync::{Mutex, OnceLock};
 
 use percent_encoding::percent_decode_str;
 use serde_json::json;
@@ -22,6 +22,8 @@ pub(in crate::api) struct Document {
     references: BTreeSet<Box<str>>,
     wanted: Vec<Url>,
     usable_patterns: Mutex<HashMap<String, bool>>,
+    /// The names of the schemas that inherit from each schema with a discriminator, by its address.
+    pub(super) heirs: OnceLock<HashMap<usize, Vec<String>>>,
 }
 
 impl Document {
@@ -54,6 +56,7 @@ impl Document {
             references: BTreeSet::new(),
             wanted: Vec::new(),
             usable_patterns: Mutex::default(),
+            heirs: OnceLock::new(),
         };
         document.anchor(&mut root, &url);
         document.root = root;

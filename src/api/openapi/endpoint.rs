@@ -1,7 +1,8 @@
 //! Finding a description's operations and the parts of each, in both Swagger's and OpenAPI's
 //! layout. Whatever keeps an operation from being served is found here, at start-up.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
 
 use reqwest::Method;
 
@@ -242,6 +243,16 @@ impl<'d> Endpoint<'d> {
             )),
             None => Ok(()),
         }
+    }
+
+    /// The names of the headers that any of the responses declares.
+    pub fn response_headers(&self) -> Arc<[String]> {
+        let responses = self.get("responses").entries();
+        let responses = responses.filter_map(|(_, response)| self.document.resolve(response).ok());
+        let headers =
+            responses.flat_map(|response| self.document.field(response, "headers").entries());
+        let names: BTreeSet<_> = headers.map(|(name, _)| name.to_owned()).collect();
+        names.into_iter().collect()
     }
 
     /// What to ask for in `Accept`: JSON first, if the operation offers it among other things.

@@ -1,50 +1,97 @@
 //! Reading a description, and the files it refers to, from disk or from its own origin.
 
 use std::path::{Component, Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
 use url::Url;
 
 use super::Document;
+use crate::Error;
+use crate::api::shape::Selection;
 use crate::api::sources::{MAX_BYTES, Sources};
-use crate::api::{Request, Upstream};
+use crate::api::{Request, Response, Upstream};
 
 const MAX_FILES: usize = 10_000;
 const FETCH_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// Where a description's references may lead.
-enum Bounds {
+enum Bounds<'a> {
     Tree(PathBuf),
-    Origin(url::Origin),
+    /// The origin of this client, which fetched the description.
+    Origin(&'a Upstream),
 }
 
-/// The description at `location`: a URL, or a path relative to `folder`.
-pub(in crate::api) async fn load(
-    location: &str,
-    folder: &Path,
-    sources: &mut Sources,
-) -> Result<Document, String> {
-    let (url, bounds, bytes) = match Url::parse(location)
+/// The URL that `location` is, unless it is a path.
+pub(in crate::api) fn address(location: &str) -> Option<Url> {
+    let mut url = Url::parse(location)
         .ok()
-        .filter(|url| url.scheme().starts_with("http"))
+        .filter(|url| url.scheme().starts_with("http"))?;
+    url.set_fragment(None);
+    Some(url)
+}
+
+/// The description at `url`, as the first of `readers` that can get it sees it. If none can, it is
+/// the one that was fetched last time.
+pub(in crate::api) async fn download(
+    url: &Url,
+    readers: &[Upstream],
+    sources: &mut Sources,
+) -> Result<Arc<Document>, String> {
+    if let Some(known) = sources
+        .downloads
+        .get(url)
+        .filter(|_| sources.keeps_downloads)
     {
-        Some(mut url) => {
-            url.set_fragment(None);
-            let bytes = download(&url).await?;
-            (url.clone(), Bounds::Origin(url.origin()), bytes)
+        return Ok(known.clone());
+    }
+    let patience = sources.patience;
+    let fetch = async {
+        let mut reason = None;
+        for reader in readers {
+            // An API that gives no answer at all will not give one to another reader.
+            let response = reader.exchange(Request::get(""), FETCH_TIMEOUT, None).await;
+            let loaded = match body_of(reader, response.map_err(cannot_fetch)?) {
+                Ok(bytes) => load(bytes, url.clone(), &Bounds::Origin(reader), sources).await,
+                Err(reason) => Err(reason),
+            };
+            match loaded {
+                Ok(document) => return Ok(document),
+                Err(fault) => reason = Some(fault),
+            }
         }
-        None => {
-            let path = folder.join(location);
-            let bytes = sources.read(&path)?;
-            // A pipe, such as a shell's `<(...)`, has no real path.
-            let path = path
-                .canonicalize()
-                .or_else(|_| std::path::absolute(&path))
-                .map_err(|error| error.to_string())?;
-            let url = Url::from_file_path(&path).map_err(|()| "its path cannot be made a URL")?;
-            (url, Bounds::Tree(project_tree(&path)), bytes)
-        }
+        Err(reason.unwrap_or_default())
     };
+    let fetched = tokio::time::timeout(patience.unwrap_or(Duration::MAX), fetch).await;
+    match fetched.unwrap_or_else(|_| Err("it is slow to come".to_owned())) {
+        Ok(document) => drop(sources.downloads.insert(url.clone(), document)),
+        Err(reason) if !sources.downloads.contains_key(url) => return Err(reason),
+        Err(reason) => tracing::warn!("Keeping the description that was fetched before: {reason}"),
+    }
+    Ok(sources.downloads[url].clone())
+}
+
+/// The description in the file at `path`.
+pub(in crate::api) async fn read(
+    path: &Path,
+    sources: &mut Sources,
+) -> Result<Arc<Document>, String> {
+    let bytes = sources.read(path)?;
+    // A pipe, such as a shell's `<(...)`, has no real path.
+    let path = path
+        .canonicalize()
+        .or_else(|_| std::path::absolute(path))
+        .map_err(|error| error.to_string())?;
+    let url = Url::from_file_path(&path).map_err(|()| "its path cannot be made a URL")?;
+    load(bytes, url, &Bounds::Tree(project_tree(&path)), sources).await
+}
+
+async fn load(
+    bytes: Vec<u8>,
+    url: Url,
+    bounds: &Bounds<'_>,
+    sources: &mut Sources,
+) -> Result<Arc<Document>, String> {
     let mut document = Document::parse(&bytes, url)?;
     let (mut size, mut files) = (bytes.len(), 1);
     drop(bytes);
@@ -60,13 +107,17 @@ pub(in crate::api) async fn load(
         }
         document.add_file(&url, bytes);
     }
-    Ok(document)
+    Ok(Arc::new(document))
 }
 
-impl Bounds {
+impl Bounds<'_> {
     async fn fetch(&self, url: &Url, sources: &mut Sources) -> Result<Vec<u8>, String> {
         match self {
-            Self::Origin(origin) if url.origin() == *origin => download(url).await,
+            Self::Origin(reader) if url.origin() == reader.base().origin() => {
+                let reader = reader.moved_to(url);
+                let response = reader.exchange(Request::get(""), FETCH_TIMEOUT, None).await;
+                body_of(&reader, response.map_err(cannot_fetch)?)
+            }
             Self::Origin(_) => Err("it is outside the description's origin".to_owned()),
             Self::Tree(tree) => {
                 let outside = || {
@@ -123,13 +174,19 @@ fn project_tree(document: &Path) -> PathBuf {
         .to_owned()
 }
 
-async fn download(url: &Url) -> Result<Vec<u8>, String> {
-    let fetch = async {
-        let host = Upstream::new(url.host_str().unwrap_or_default(), url.as_str())?;
-        host.exchange(Request::get(""), FETCH_TIMEOUT, None).await
+fn body_of(reader: &Upstream, response: Response) -> Result<Vec<u8>, String> {
+    let hint = match response.status() {
+        401 | 403 => {
+            "\nThe API's credential is sent for it only if the base URL has the same origin."
+        }
+        _ => "",
     };
-    fetch
-        .await
+    let accepted = reader.accept(response, false, &Selection::default());
+    accepted
         .map(|response| response.body)
-        .map_err(|error| format!("cannot fetch it: {error:.300}"))
+        .map_err(|error| cannot_fetch(error) + hint)
+}
+
+fn cannot_fetch(error: Error) -> String {
+    format!("cannot fetch it: {:.300}", error.to_string())
 }

@@ -2,16 +2,19 @@
 
 use serde_json::{Value, json};
 
+use super::constraints::without_slashes;
 use super::endpoint::{Declared, Endpoint};
 use super::node::Node;
 use super::schema::{Converter, Detail};
+use super::view::View;
 use super::{access, request_body};
 use crate::api::Upstream;
-use crate::api::body::Body;
+use crate::api::input::{Input, Target};
 use crate::api::operation::Heading;
-use crate::api::plan::{Input, Plan, Target};
+use crate::api::plan::{Draft, Plan};
 use crate::api::upstream::placeholders;
 use crate::api::upstream::style::{Location, Parameter, Style};
+use crate::tool::schema::portable;
 
 /// With the description, a schema of this size fits one page of `describe_operation`.
 const MAX_SCHEMA_BYTES: usize = 22_000;
@@ -42,13 +45,11 @@ const DETAILS: [Detail; 9] = [
 ];
 
 /// Headers that the client sets; an argument for one could only break or redirect the request.
-const MANAGED_HEADERS: [&str; 10] = [
-    "accept",
+const MANAGED_HEADERS: [&str; 8] = [
     "accept-encoding",
     "authorization",
     "connection",
     "content-length",
-    "content-type",
     "host",
     "proxy-authorization",
     "traceparent",
@@ -62,39 +63,56 @@ pub(super) fn plan(
     confirm: bool,
 ) -> Plan {
     let mut parameters = endpoint.parameters().unwrap_or_default();
-    let keys = access::key_parameters(endpoint);
+    let security = access::security(endpoint);
+    let has_form = parameters
+        .iter()
+        .any(|declared| declared.place == "formdata");
+    // OpenAPI 3 says to ignore these two parameters, while Swagger does not.
+    let is_swagger = endpoint.document.root.get("swagger").is_some();
     parameters.retain(|declared| {
         Location::parse(&declared.place).is_none_or(|location| {
+            let is_ignored = is_header(declared, "accept") && !is_swagger
+                || is_header(declared, "content-type") && (!is_swagger || has_form);
             is_argument(declared, location, heading, upstream)
-                && !keys.iter().any(|key| key.is(location, &declared.name))
+                && !is_ignored
+                && !security.reserves(location, &declared.name)
         })
     });
-    let (mut inputs, mut body): (Vec<Input>, Option<Body>) = Default::default();
-    for (attempt, detail) in DETAILS.into_iter().enumerate() {
-        let fuel = if attempt + 1 < DETAILS.len() {
-            FUEL
-        } else {
-            LAST_FUEL
-        };
+    let (accept, response_headers) = (endpoint.accept(), endpoint.response_headers());
+    let attempt = |detail: Detail, fuel| {
         let mut converter = Converter::new(endpoint.document, detail, fuel);
-        inputs = undeclared_placeholders(&heading.path, &parameters);
-        inputs.extend(
-            parameters
-                .iter()
-                .filter_map(|declared| parameter(&mut converter, declared)),
-        );
-        body = request_body::add(&mut converter, endpoint, heading, &parameters, &mut inputs);
-        let size = || {
-            inputs
-                .iter()
-                .map(|input| input.name.len() + input.schema.to_string().len() + 4)
-                .sum::<usize>()
-        };
-        if !converter.ran_out() && size() <= MAX_SCHEMA_BYTES {
-            break;
+        let mut inputs = undeclared_placeholders(&heading.path, &parameters);
+        inputs.extend((parameters.iter()).filter_map(|it| parameter(&mut converter, endpoint, it)));
+        let body = request_body::add(&mut converter, endpoint, heading, &parameters, &mut inputs);
+        for input in &mut inputs {
+            input.explain_null(&heading.method, detail.nested_prose > 0);
         }
+        let draft = Draft {
+            inputs,
+            body,
+            accept: accept.clone(),
+            response_headers: response_headers.clone(),
+            has_open_objects: true,
+        };
+        (Plan::new(draft, heading, confirm), converter.ran_out())
+    };
+    let [fuller @ .., barest] = DETAILS;
+    let mut plans = fuller.into_iter().map(|detail| attempt(detail, FUEL));
+    let fitting = plans.find(|(plan, ran_out)| !ran_out && fits(plan));
+    fitting.unwrap_or_else(|| attempt(barest, LAST_FUEL)).0
+}
+
+/// Publishing adds prose and hides some fields, so a schema near the limit is measured that way.
+fn fits(plan: &Plan) -> bool {
+    match plan.schema_bytes() {
+        bytes if bytes <= MAX_SCHEMA_BYTES / 2 => true,
+        bytes if bytes > MAX_SCHEMA_BYTES * 3 / 2 => false,
+        _ => portable(&plan.clone().into_schema()).to_string().len() <= MAX_SCHEMA_BYTES,
     }
-    Plan::new(inputs, body, endpoint.accept(), confirm)
+}
+
+fn is_header(declared: &Declared, name: &str) -> bool {
+    declared.place == "header" && declared.name.eq_ignore_ascii_case(name)
 }
 
 fn is_argument(
@@ -104,54 +122,81 @@ fn is_argument(
     upstream: &Upstream,
 ) -> bool {
     let name = &*declared.name;
-    match location {
-        Location::Path => placeholders(&heading.path).any(|placeholder| placeholder == name),
-        Location::Header
-            if MANAGED_HEADERS
-                .iter()
-                .any(|managed| managed.eq_ignore_ascii_case(name)) =>
-        {
-            false
-        }
-        _ => !upstream.fills(location, name),
+    if location == Location::Path {
+        return placeholders(&heading.path).any(|placeholder| placeholder.is_named(name));
     }
+    !MANAGED_HEADERS
+        .iter()
+        .any(|managed| is_header(declared, managed))
+        && !upstream.fills(location, name)
 }
 
 fn undeclared_placeholders(path: &str, parameters: &[Declared]) -> Vec<Input> {
     let mut inputs: Vec<Input> = Vec::new();
-    for name in placeholders(path) {
+    for placeholder in placeholders(path) {
+        let name = placeholder.name;
         let is_declared = parameters
             .iter()
-            .any(|declared| declared.place == "path" && declared.name == name);
+            .any(|declared| declared.place == "path" && placeholder.is_named(&declared.name));
         if !is_declared && inputs.iter().all(|input| input.name != name) {
-            inputs.push(Input {
-                name: name.to_owned(),
-                schema: json!({ "type": "string" }),
-                required: true,
-                target: Target::Parameter(Parameter::new(name, Location::Path)),
-            });
+            let target = Target::Parameter(Parameter::new(name, Location::Path));
+            inputs.push(Input::new(name, json!({ "type": "string" }), true, target));
         }
     }
     inputs
 }
 
-fn parameter<'d>(converter: &mut Converter<'d>, declared: &Declared<'d>) -> Option<Input> {
+fn parameter<'d>(
+    converter: &mut Converter<'d>,
+    endpoint: &Endpoint<'d>,
+    declared: &Declared<'d>,
+) -> Option<Input> {
     let target = match Location::parse(&declared.place) {
-        Some(location) => Target::Parameter(styled(&declared.name, location, declared.node)),
-        None if declared.place == "querystring" => Target::WholeQuery,
+        Some(location) => {
+            let mut parameter = styled(&declared.name, location, declared.node);
+            let view = View::new(endpoint.document, &[declared.schema(), declared.node]);
+            let is_set = |keyword| view.get(keyword).is_true();
+            parameter.allow_reserved |= is_set("x-ms-skip-url-encoding");
+            parameter.keeps_slashes = is_set("x-multi-segment")
+                || view.get("pattern").text().is_some_and(asks_for_slashes);
+            Target::Parameter(parameter)
+        }
+        None if declared.place == "querystring" => {
+            Target::WholeQuery(request_body::whole_query(declared).into())
+        }
         None => return None,
     };
-    Some(Input {
-        name: declared.name.clone(),
-        schema: described(converter, declared),
-        required: declared.place == "path" || declared.node.at("required").is_true(),
+    let required = declared.place == "path" || declared.node.at("required").is_true();
+    let mut input = Input::new(
+        &declared.name,
+        described(converter, declared),
+        required,
         target,
+    );
+    // The client always sends these two, so the API never gets to apply its own default.
+    if is_header(declared, "accept") || is_header(declared, "content-type") {
+        input.default = input.schema.get("default").cloned();
+        input.required &= input.default.is_none() && is_header(declared, "accept");
+    }
+    Some(input)
+}
+
+/// Whether `pattern` has a slash anywhere but in a class that rules slashes out, as `[^/]` does.
+fn asks_for_slashes(pattern: &str) -> bool {
+    let mut pieces = without_slashes(pattern).split("[^");
+    let head = pieces.next();
+    let mut outside = head
+        .into_iter()
+        .chain(pieces.filter_map(|piece| Some(piece.split_once(']')?.1)));
+    // In base64's `+/` the slash is data.
+    outside.any(|piece| {
+        piece.replace("+/]", "").replace("+/=", "").contains('/') && !piece.contains("(?!")
     })
 }
 
 pub(super) fn described<'d>(converter: &mut Converter<'d>, declared: &Declared<'d>) -> Value {
     let mut schema = converter.argument(declared.schema());
-    converter.describe(&mut schema, declared.node);
+    converter.describe(&mut schema, declared.node, declared.schema());
     schema
 }
 

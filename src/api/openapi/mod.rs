@@ -8,11 +8,14 @@ mod constraints;
 mod document;
 mod endpoint;
 pub(super) mod fetch;
+mod hints;
 mod inputs;
 pub(super) mod names;
 mod node;
+mod properties;
 mod request_body;
 mod schema;
+mod variants;
 mod view;
 mod yaml;
 
@@ -24,7 +27,7 @@ use self::endpoint::{Address, Endpoint};
 use super::Upstream;
 use super::operation::{Heading, Operation, Policy};
 use super::plan::Plan;
-use super::upstream::Placement;
+use super::security::Security;
 
 /// An operation that can be served.
 pub(super) struct Found {
@@ -97,19 +100,13 @@ impl Found {
             .expect("it was found at import, and the document does not change")
     }
 
-    /// The base URL that the description gives.
-    pub fn server(&self) -> Option<String> {
-        access::server(&self.endpoint())
+    /// The servers that the description gives this operation in place of the API's own.
+    pub fn own_servers(&self) -> Vec<String> {
+        access::own_servers(&self.endpoint())
     }
 
-    /// Where the description says that `secret` goes.
-    pub fn placement(&self, secret: &str) -> Placement {
-        access::placement(&self.endpoint(), secret)
-    }
-
-    /// The operation's parameters that are the API key under another of the description's schemes.
-    pub fn key_parameters(&self) -> Vec<Placement> {
-        access::key_parameters(&self.endpoint())
+    pub fn security(&self) -> Security {
+        access::security(&self.endpoint())
     }
 
     pub fn into_operation(mut self, upstream: Arc<Upstream>, policy: Policy) -> Operation {
@@ -137,7 +134,7 @@ pub(crate) fn import_bytes(bytes: &[u8]) -> crate::Result<Vec<(String, serde_jso
     let upstream = Arc::new(Upstream::new("api", "http://localhost")?);
     let (found, _) = import(&Arc::new(document), "");
     let publish = |found: Found| {
-        drop((found.server(), found.placement("key")));
+        drop((found.own_servers(), found.security()));
         let operation = found.into_operation(Arc::clone(&upstream), Policy::default());
         (operation.heading.name.clone(), operation.published_schema())
     };

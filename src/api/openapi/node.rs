@@ -18,6 +18,8 @@ pub(super) enum Node {
     Null,
     Bool(bool),
     Number(Number),
+    /// A YAML number or boolean, such as `2.10` or `True`, that JSON would spell another way.
+    Spelt(Box<(Node, Box<str>)>),
     Text(Box<str>),
     List(Box<[Node]>),
     /// In document order; of two equal keys the later one counts.
@@ -105,10 +107,12 @@ impl Node {
         }
     }
 
-    /// A name that YAML may have read as a number, such as a version or a parameter called `404`.
+    /// Any scalar as it was written, such as a version or a parameter called `404`.
     pub fn name(&self) -> Option<String> {
         match self {
             Self::Number(number) => Some(number.to_string()),
+            Self::Bool(flag) => Some(flag.to_string()),
+            Self::Spelt(spelt) => Some(spelt.1.to_string()),
             other => other.text().map(str::to_owned),
         }
     }
@@ -117,6 +121,7 @@ impl Node {
     pub fn flag(&self) -> Option<bool> {
         match self {
             Self::Bool(flag) => Some(*flag),
+            Self::Spelt(spelt) => spelt.0.flag(),
             other => match other.text()?.to_ascii_lowercase().as_str() {
                 "true" | "yes" => Some(true),
                 "false" | "no" => Some(false),
@@ -133,6 +138,7 @@ impl Node {
     pub fn number(&self) -> Option<Number> {
         match self {
             Self::Number(number) => Some(number.clone()),
+            Self::Spelt(spelt) => spelt.0.number(),
             other => other.text()?.parse().ok(),
         }
     }
@@ -142,6 +148,7 @@ impl Node {
             Self::Null => Value::Null,
             Self::Bool(flag) => (*flag).into(),
             Self::Number(number) => number.clone().into(),
+            Self::Spelt(spelt) => spelt.0.to_value(),
             Self::Text(text) => (**text).into(),
             Self::List(items) => items.iter().map(Self::to_value).collect(),
             map => map

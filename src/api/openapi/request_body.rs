@@ -1,17 +1,21 @@
 //! An imported operation's body: which media type is sent, and the arguments that make it up.
 
+use std::collections::{HashMap, HashSet};
+
 use serde_json::{Map, Value, json};
 
 use super::endpoint::{Declared, Endpoint};
 use super::inputs::{described, styled};
 use super::node::Node;
-use super::schema::{Converter, FILE_FORMAT, any_of};
+use super::properties::is_unlisted;
+use super::schema::{Converter, FILE_FORMAT, allow_null, either};
 use super::view::View;
 use crate::api::body::{Body, Encoding, OCTET_STREAM, file_schema};
+use crate::api::input::{Input, Target};
 use crate::api::operation::Heading;
-use crate::api::plan::{Input, Target};
-use crate::api::upstream::style::Location;
-use crate::tool::schema::items;
+use crate::api::upstream::style::{Location, Parameter};
+use crate::net::download::MediaType;
+use crate::tool::schema::{UNLISTED, items};
 
 /// The fields of an object body.
 #[derive(Default)]
@@ -20,6 +24,8 @@ struct Fields {
     required: Vec<Value>,
     /// The schema of fields beyond the named ones, if the API invites them.
     others: Option<Value>,
+    /// The API forbids fields beyond the named ones.
+    is_closed: bool,
 }
 
 /// Adds the body's arguments to `inputs`.
@@ -55,10 +61,13 @@ pub(super) fn add<'d>(
         (
             offer(endpoint, media_type, media.at("schema"), is_swagger),
             media,
+            media_type,
         )
     });
     let offers: Vec<_> = offers.collect();
-    let Some(((_, encoding), media)) = offers.iter().min_by_key(|((rank, _), _)| *rank) else {
+    let Some(((_, encoding), media, media_type)) =
+        offers.iter().min_by_key(|((rank, _), ..)| *rank)
+    else {
         return swagger_form(converter, parameters, &consumes, inputs);
     };
     let mut body = Body {
@@ -66,6 +75,9 @@ pub(super) fn add<'d>(
         ..Body::default()
     };
     let mut schema = converter.body(media.at("schema"));
+    if media_type.to_ascii_lowercase().contains("merge-patch") {
+        allow_removal(&mut schema);
+    }
     let stated = owner.at("required").flag();
     let takes_fields = matches!(
         encoding,
@@ -74,9 +86,9 @@ pub(super) fn add<'d>(
     let mut fields = fields_of(&schema).filter(|_| takes_fields);
 
     // JSON cannot carry a file, so its multipart twin supplies the file arguments.
-    if let Some((_, multipart)) = offers
+    if let Some((_, multipart, _)) = offers
         .iter()
-        .find(|((_, encoding), _)| *encoding == Encoding::Multipart)
+        .find(|((_, encoding), ..)| *encoding == Encoding::Multipart)
         && let Some(fields) = &mut fields
     {
         let twin = if *encoding == Encoding::Multipart {
@@ -105,7 +117,55 @@ pub(super) fn add<'d>(
             }
         }
     }
-    let encodings = endpoint.document.field(media, "encoding").entries();
+    body.styles = styles(endpoint.document.field(media, "encoding"));
+    let has_named_fields = |fields: &Fields| {
+        schema["additionalProperties"] == false || !fields.properties.values().all(is_unlisted)
+    };
+    let is_object = fields.is_some();
+    let mut fields = fields.filter(has_named_fields);
+    if *encoding == Encoding::Multipart {
+        body.typed_fields = Some(
+            fields
+                .as_mut()
+                .map(offer_files_for_untyped)
+                .unwrap_or_default(),
+        );
+        body.is_one_file = schema["format"] == FILE_FORMAT;
+        body.multipart_type = Some(essence_of(media_type)).filter(|it| !it.contains('*'));
+    }
+    // Many descriptions leave `required` out of a body that is plainly needed.
+    let is_expected = stated.unwrap_or(matches!(heading.method.as_str(), "POST" | "PUT" | "PATCH"));
+    let is_json = matches!(encoding, Encoding::Json(_));
+    body.sent_when_empty = is_json && is_expected && is_object;
+    if let Some(fields) = fields {
+        add_fields(fields, is_expected, &mut body, inputs);
+    } else {
+        schema = whole_body(schema, encoding);
+        converter.describe(&mut schema, owner, media.at("schema"));
+        let required = stated == Some(true) && !(heading.reads() && is_object);
+        inputs.push(Input::new("body", schema, required, Target::WholeBody));
+    }
+    Some(body)
+}
+
+/// How the parameter `declared`, which is the whole query, is written.
+pub(super) fn whole_query(declared: &Declared) -> Body {
+    let content = declared.node.at("content").entries().next();
+    let (media_type, media) = content.unwrap_or(("urlencoded", &Node::Null));
+    let encoding = match essence_of(media_type) {
+        essence if essence.ends_with("urlencoded") => Encoding::Form,
+        essence if essence.ends_with("json") => Encoding::default(),
+        _ => Encoding::Text("text/plain".to_owned()),
+    };
+    Body {
+        encoding,
+        styles: styles(media.at("encoding")),
+        ..Body::default()
+    }
+}
+
+/// The form fields that an `encoding` object gives a style of their own.
+fn styles(encodings: &Node) -> HashMap<String, Parameter> {
     let is_styled = |node: &Node| {
         ["style", "explode", "allowReserved"]
             .iter()
@@ -115,34 +175,14 @@ pub(super) fn add<'d>(
                 .text()
                 .is_some_and(|media_type| media_type.contains("json"))
     };
-    body.styles = encodings
+    (encodings.entries())
         .filter(|(_, node)| is_styled(node))
         .map(|(name, node)| (name.to_owned(), styled(name, Location::Query, node)))
-        .collect();
+        .collect()
+}
 
-    let is_closed_and_empty =
-        |fields: &Fields| fields.properties.is_empty() && schema["additionalProperties"] == false;
-    // Many descriptions leave `required` out of a body that is plainly needed.
-    let is_expected = stated.unwrap_or(matches!(heading.method.as_str(), "POST" | "PUT" | "PATCH"));
-    let is_json = matches!(encoding, Encoding::Json(_));
-    body.sent_when_empty = is_json && is_expected && fields.is_some();
-    match fields {
-        Some(fields) if !fields.properties.is_empty() || is_closed_and_empty(&fields) => {
-            add_fields(fields, is_expected, &mut body, inputs);
-        }
-        _ => {
-            schema = whole_body(schema, encoding);
-            converter.describe(&mut schema, owner);
-            let required = stated == Some(true) && !(heading.reads() && fields.is_some());
-            inputs.push(Input {
-                name: "body".to_owned(),
-                schema,
-                required,
-                target: Target::WholeBody,
-            });
-        }
-    }
-    Some(body)
+fn essence_of(media_type: &str) -> String {
+    MediaType::parse(media_type).map_or_else(|| media_type.trim().to_owned(), |it| it.essence)
 }
 
 /// How a media type would be sent, and its rank: the lowest is chosen.
@@ -151,12 +191,7 @@ fn offer(endpoint: &Endpoint, media_type: &str, schema: &Node, is_swagger: bool)
     let types = view.types();
     let is_structured =
         types.contains(&"object") || types.contains(&"array") || view.choices().next().is_some();
-    let essence = media_type
-        .split(';')
-        .next()
-        .unwrap_or_default()
-        .trim()
-        .to_ascii_lowercase();
+    let essence = essence_of(media_type);
     let stated = media_type.to_owned();
     let json = |rank| {
         (
@@ -171,6 +206,7 @@ fn offer(endpoint: &Endpoint, media_type: &str, schema: &Node, is_swagger: bool)
     match essence.as_str() {
         "application/x-www-form-urlencoded" => (4, Encoding::Form),
         "multipart/form-data" if !view.is_file() => (5, Encoding::Multipart),
+        _ if essence.starts_with("multipart/") => (8, Encoding::Multipart),
         _ if view.is_file() => (8, Encoding::Bytes(stated)),
         "application/json" => json(0),
         // A JSON patch is a list of steps; an object is a merge patch.
@@ -210,6 +246,7 @@ fn fields_of(schema: &Value) -> Option<Fields> {
                 .get("additionalProperties")
                 .filter(|others| **others != false)
                 .cloned(),
+            is_closed: schema["additionalProperties"] == false,
         });
     };
     let branches = items(branches)
@@ -224,6 +261,7 @@ fn fields_of(schema: &Value) -> Option<Fields> {
         merged
             .required
             .retain(|name| branch.required.contains(name));
+        merged.is_closed &= branch.is_closed;
         if branch.others.is_some() || branch.properties.is_empty() || merged.properties.is_empty() {
             merged.others = Some(json!(true));
         }
@@ -238,49 +276,78 @@ fn fields_of(schema: &Value) -> Option<Fields> {
     Some(merged)
 }
 
-/// A schema for what either accepts, under the first one's description.
-fn either(first: Value, second: Value) -> Value {
-    let (mut branches, mut description) = (Vec::new(), None);
-    for mut schema in [first, second] {
-        description = description.or(schema
-            .as_object_mut()
-            .and_then(|schema| schema.shift_remove("description")));
-        let inner = schema
-            .get("anyOf")
-            .map_or(std::slice::from_ref(&schema), items);
-        let new: Vec<_> = inner
-            .iter()
-            .filter(|branch| !branches.contains(*branch))
-            .cloned()
-            .collect();
-        branches.extend(new);
-    }
-    let mut schema = any_of(branches);
-    if let Some(description) = description {
-        schema["description"] = description;
-    }
-    schema
-}
-
 fn add_fields(fields: Fields, is_expected: bool, body: &mut Body, inputs: &mut Vec<Input>) {
     for (name, schema) in fields.properties {
         let is_needed = fields.required.iter().any(|required| *required == *name);
         if is_needed && !is_expected {
             body.needed_if_sent.push(name.clone());
         }
-        inputs.push(Input {
-            required: is_needed && is_expected,
-            target: Target::BodyField(name.clone()),
-            name,
-            schema,
-        });
+        let target = Target::BodyField(name.clone());
+        inputs.push(Input::new(&name, schema, is_needed && is_expected, target));
     }
-    inputs.extend(fields.others.map(|others| Input {
-        name: "other_fields".to_owned(),
-        schema: json!({ "type": "object", "additionalProperties": others, "description": "Further fields of the body." }),
-        required: false,
-        target: Target::OtherBodyFields,
-    }));
+    let mut others = json!({ "type": ["object", "null"], "additionalProperties": true, "description": "Further fields of the body." });
+    match fields.others {
+        Some(mut invited) => {
+            if body.encoding == Encoding::Multipart {
+                take_as_file(&mut invited);
+            }
+            others["additionalProperties"] = invited;
+        }
+        None if fields.is_closed => return,
+        None => others[UNLISTED] = true.into(),
+    }
+    inputs.push(Input::new(
+        "other_fields",
+        others,
+        false,
+        Target::OtherBodyFields,
+    ));
+}
+
+/// In a merge patch, `null` removes a field whatever its schema says.
+fn allow_removal(schema: &mut Value) {
+    let required = items(&schema["required"]).to_vec();
+    for (keyword, value) in schema.as_object_mut().into_iter().flatten() {
+        let fields: Vec<_> = match (keyword.as_str(), value) {
+            ("anyOf", Value::Array(branches)) => {
+                branches.iter_mut().for_each(allow_removal);
+                continue;
+            }
+            ("properties", Value::Object(fields)) => (fields.iter_mut())
+                .map(|(name, field)| (required.iter().any(|it| it == name), field))
+                .collect(),
+            ("additionalProperties", others) => vec![(false, others)],
+            _ => continue,
+        };
+        for (is_required, field) in fields {
+            allow_removal(field);
+            if !is_required {
+                allow_null(field);
+            }
+        }
+    }
+}
+
+/// Offers a file for each multipart field that has no type, as OpenAPI 3.1 writes raw bytes. Gives
+/// the names of the fields that do have one.
+fn offer_files_for_untyped(fields: &mut Fields) -> HashSet<String> {
+    let mut typed = HashSet::new();
+    for (name, field) in &mut fields.properties {
+        let single = if field.get("items").is_some() {
+            &mut field["items"]
+        } else {
+            field
+        };
+        if ["type", "anyOf", "enum", UNLISTED]
+            .iter()
+            .any(|keyword| single.get(keyword).is_some())
+        {
+            typed.insert(name.clone());
+        } else {
+            single["anyOf"] = json!([file_schema(), {}]);
+        }
+    }
+    typed
 }
 
 fn whole_body(schema: Value, encoding: &Encoding) -> Value {
@@ -293,7 +360,10 @@ fn whole_body(schema: Value, encoding: &Encoding) -> Value {
         {
             json!({ "type": "string", "description": format!("The request body, as {media_type}.") })
         }
-        Encoding::Multipart => json!({ "type": "object" }),
+        Encoding::Multipart => json!({
+            "type": "object",
+            "description": r#"The form's fields by name. A file is {"content": "...", "filename": "a.txt"}, with "encoding": "base64" if it is not text; its field is usually named file."#,
+        }),
         _ => schema,
     }
 }
@@ -334,12 +404,12 @@ fn swagger_form<'d>(
         body.styles
             .insert(name.clone(), styled(name, Location::Query, declared.node));
         let required = declared.node.at("required").is_true();
-        inputs.push(Input {
-            name: name.clone(),
+        inputs.push(Input::new(
+            name,
             schema,
             required,
-            target: Target::BodyField(name.clone()),
-        });
+            Target::BodyField(name.clone()),
+        ));
     }
     let offers = |word: &str| consumes.iter().any(|media_type| media_type.contains(word));
     let is_multipart = (offers("multipart") || !body.files.is_empty()) && !offers("urlencoded");

@@ -9,9 +9,11 @@ use std::ptr;
 use serde_json::{Map, Value, json};
 
 use super::node::Node;
+use super::properties::is_unlisted;
 use super::view::View;
-use super::{Document, constraints};
+use super::{Document, constraints, hints};
 use crate::api::words;
+use crate::tool::schema::{add_sentence, items};
 
 /// Marks a file among the converted schemas.
 pub(super) const FILE_FORMAT: &str = "binary";
@@ -70,9 +72,28 @@ impl<'d> Converter<'d> {
         self.value(&[schema], 1)
     }
 
-    /// Puts the description that `owner` gives its `schema` in place of the schema's own.
-    pub fn describe(&self, schema: &mut Value, owner: &Node) {
-        self.set_description(schema, owner.at("description"), self.detail.prose);
+    /// Adds what `owner`, a parameter or a body, says of `schema`, which was made from `source`.
+    pub fn describe(&self, schema: &mut Value, owner: &Node, source: &'d Node) {
+        let own = schema
+            .get("description")
+            .and_then(Value::as_str)
+            .map(str::to_owned);
+        let stated = owner.at("description").text().unwrap_or_default();
+        if self.detail.prose == 0 {
+            return;
+        }
+        let stated = words::plain(stated, self.detail.prose);
+        if !own
+            .as_ref()
+            .is_some_and(|own| own.contains(stated.trim_end_matches('.')))
+            && !stated.is_empty()
+        {
+            schema["description"] = stated.as_str().into();
+            if let Some(own) = own.filter(|own| !stated.contains(own)) {
+                add_sentence(schema, &own);
+            }
+        }
+        hints::add_example(schema, owner, &View::new(self.document, &[source]));
     }
 
     fn set_description(&self, schema: &mut Value, description: &Node, chars: usize) {
@@ -85,7 +106,7 @@ impl<'d> Converter<'d> {
         }
     }
 
-    fn prose(&self, level: usize) -> usize {
+    pub(super) fn prose(&self, level: usize) -> usize {
         if level <= 1 {
             self.detail.prose
         } else {
@@ -93,11 +114,18 @@ impl<'d> Converter<'d> {
         }
     }
 
-    fn value(&mut self, schemas: &[&'d Node], level: usize) -> Value {
+    pub(super) fn value(&mut self, schemas: &[&'d Node], level: usize) -> Value {
         let view = View::new(self.document, schemas);
         let mut schema = self.convert(&view, Place { level, taken: &[] });
-        self.set_description(&mut schema, view.get("description"), self.prose(level));
+        self.explain(&mut schema, &view, level);
         schema
+    }
+
+    fn explain(&self, schema: &mut Value, view: &View, level: usize) {
+        self.set_description(schema, view.get("description"), self.prose(level));
+        if self.prose(level) > 0 {
+            hints::add(schema, view);
+        }
     }
 
     fn convert(&mut self, view: &View<'d>, place: Place) -> Value {
@@ -202,62 +230,48 @@ impl<'d> Converter<'d> {
             let is_tuple = view.all("prefixItems").next().is_some();
             let items: Vec<_> = view.all("items").filter(|_| !is_cut && !is_tuple).collect();
             let items = View::new(self.document, &items);
-            schema.insert(
-                "items".to_owned(),
-                self.convert(
-                    &items,
-                    Place {
-                        level: level.max(1),
-                        taken: &[],
-                    },
-                ),
-            );
+            let level = level.max(1);
+            let mut item = self.convert(&items, Place { level, taken: &[] });
+            // An object's fields speak for it.
+            if item.get("type").is_some_and(|kind| kind != "object") {
+                self.explain(&mut item, &items, level);
+            }
+            schema.insert("items".to_owned(), item);
         }
         if types.contains(&"object") && !is_cut && level <= self.detail.depth {
             self.add_properties(view, level + 1, &mut schema);
         }
         schema.into()
     }
+}
 
-    fn add_properties(&mut self, view: &View<'d>, level: usize, schema: &mut Map<String, Value>) {
-        let listed: HashSet<_> = view.required().collect();
-        let (mut properties, mut required) = (Map::new(), Vec::new());
-        for (name, schemas) in view.properties() {
-            // `required: true` on the property itself is a common slip.
-            if listed.contains(name) || schemas.iter().any(|schema| schema.at("required").is_true())
-            {
-                required.push(name);
-            }
-            properties.insert(name.to_owned(), self.value(&schemas, level));
-        }
-        let declared: HashSet<_> = view
-            .parts
-            .iter()
-            .flat_map(|part| self.document.field(part, "properties").entries())
-            .map(|(name, _)| name)
-            .collect();
-        for name in view
-            .required()
-            .filter(|name| !declared.is_empty() && !declared.contains(name))
-        {
-            if properties.insert(name.to_owned(), json!({})).is_none() {
-                required.push(name);
-            }
-        }
-        let others = match view.all("additionalProperties").next() {
-            _ if view.all("patternProperties").next().is_some() => Some(json!(true)),
-            Some(others) if others.is_map() => Some(self.value(&[others], level)),
-            Some(flag) => flag.flag().map(Value::from),
-            None => None,
-        };
-        if !properties.is_empty() {
-            schema.insert("properties".to_owned(), properties.into());
-        }
-        if !required.is_empty() {
-            schema.insert("required".to_owned(), required.into());
-        }
-        schema.extend(others.map(|others| ("additionalProperties".to_owned(), others)));
+/// A schema for what either accepts, under the first one's description.
+pub(super) fn either(first: Value, second: Value) -> Value {
+    match (is_unlisted(&first), is_unlisted(&second)) {
+        (_, true) => return first,
+        (true, _) => return second,
+        _ => {}
     }
+    let (mut branches, mut description) = (Vec::new(), None);
+    for mut schema in [first, second] {
+        description = description.or(schema
+            .as_object_mut()
+            .and_then(|schema| schema.shift_remove("description")));
+        let inner = schema
+            .get("anyOf")
+            .map_or(std::slice::from_ref(&schema), items);
+        let new: Vec<_> = inner
+            .iter()
+            .filter(|branch| !branches.contains(*branch))
+            .cloned()
+            .collect();
+        branches.extend(new);
+    }
+    let mut schema = any_of(branches);
+    if let Some(description) = description {
+        schema["description"] = description;
+    }
+    schema
 }
 
 /// Spells out the values of the discriminating property that lead to `branch`.
@@ -294,7 +308,7 @@ pub(super) fn any_of(mut branches: Vec<Value>) -> Value {
     }
 }
 
-fn allow_null(schema: &mut Value) {
+pub(super) fn allow_null(schema: &mut Value) {
     if let Some(kind) = schema.get_mut("type").filter(|kind| kind.is_string()) {
         *kind = json!([kind]);
     }

@@ -15,7 +15,7 @@ fn arguments(schemas: Value) -> Value {
     schema["properties"]
         .as_object_mut()
         .unwrap()
-        .shift_remove("response_fields");
+        .retain(|name, _| !name.starts_with("response_"));
     schema
 }
 
@@ -124,7 +124,7 @@ fn a_discriminator_lists_its_values_and_a_bare_nullable_branch_is_null() {
     let body = json!({ "oneOf": [to("A"), to("B")], "discriminator": discriminator });
     assert_eq!(
         arguments(json!({ "Body": body, "A": method, "B": method }))["properties"],
-        json!({ "method": { "type": "string", "enum": ["code", "link"] }, "age": { "type": "integer" } })
+        json!({ "method": { "type": "string", "enum": ["code", "link"] }, "age": { "type": "integer", "description": "May be null, which is sent as such." } })
     );
 }
 
@@ -135,7 +135,7 @@ fn one_huge_enum_does_not_cost_the_other_arguments_their_detail() {
     let schema = arguments(json!({ "Body": { "properties": { "zone": zone, "owner": owner } } }));
     assert_eq!(
         schema["properties"],
-        json!({ "zone": { "type": "integer" }, "owner": owner })
+        json!({ "zone": { "type": "integer", "description": "One of 9000 values, such as 0, 1, 2, 3, 4." }, "owner": owner })
     );
 }
 
@@ -153,12 +153,12 @@ fn common_slips_are_mended_or_dropped() {
     let schema = arguments(json!({ "Body": { "properties": properties } }));
     let expected = json!({
         "a": { "type": "string", "enum": ["1", "true", "x"] },
-        "b": { "type": "integer", "exclusiveMinimum": 0, "default": 5 },
-        "c": { "type": "string" },
+        "b": { "type": "integer", "exclusiveMinimum": 0, "default": 5, "description": "More than 0. Default: `5`." },
+        "c": { "type": "string", "description": "Pattern: `[`." },
         "d": { "type": "array", "items": {} },
-        "e": { "type": "string", "pattern": "^a+$" },
+        "e": { "type": "string", "pattern": "^a+$", "description": "Pattern: `^a+$`." },
         "f": {},
-        "ref": { "type": "boolean" },
+        "ref": { "type": "boolean", "description": "Sent as `$ref`." },
     });
     assert_eq!(
         (&schema["properties"], &schema["required"]),
@@ -173,7 +173,7 @@ paths:
   /x:
     GET:
       parameters:
-        - { <<: *shared, name: on, required: yes, enum: [NO, 007, 2024-01-01, off] }
+        - { <<: *shared, name: on, required: yes, enum: [NO, 007, 2024-01-01, off, 3.10, 1e3, True] }
       responses: { 200: { description: a, description: twice } }
 ";
 
@@ -191,7 +191,7 @@ fn yaml_is_read_as_its_authors_mean_it() {
         let (_, schema) = import_bytes(&bytes).unwrap().remove(0);
         assert_eq!(
             schema["properties"]["on"]["enum"],
-            json!(["NO", "007", "2024-01-01", "off"])
+            json!(["NO", "007", "2024-01-01", "off", "3.10", "1e3", "True"])
         );
         assert_eq!(schema["required"], json!(["on"]));
     }

@@ -15,6 +15,14 @@ const STRUCTURE: [&str; 5] = [
     "anyOf",
 ];
 
+/// One field of an object, with all the schemas that declare it.
+pub(super) struct Property<'d> {
+    pub name: &'d str,
+    pub schemas: Vec<&'d Node>,
+    /// How many of them say `readOnly`. A subtype can declare a field again to make it writable.
+    pub read_only: usize,
+}
+
 /// The schemas that all describe one value, nearest first.
 pub(super) struct View<'d> {
     pub document: &'d Document,
@@ -83,7 +91,9 @@ impl<'d> View<'d> {
         types.dedup();
         let has = |keyword| self.all(keyword).any(Node::is_map);
         match types.is_empty() {
-            true if has("properties") || has("additionalProperties") => vec!["object"],
+            true if has("properties") || has("additionalProperties") || has("then") => {
+                vec!["object"]
+            }
             true if self.all("items").next().is_some() => vec!["array"],
             _ => types,
         }
@@ -120,8 +130,8 @@ impl<'d> View<'d> {
                 && media_type.is_some_and(|media_type| !media_type.ends_with("json")))
     }
 
-    /// The properties that a caller may send, in document order, each with all its schemas.
-    pub fn properties(&self) -> Vec<(&'d str, Vec<&'d Node>)> {
+    /// The properties in document order.
+    pub fn properties(&self) -> Vec<Property<'d>> {
         let mut properties: Vec<(_, Vec<_>)> = Vec::new();
         let mut positions = HashMap::new();
         for (name, schema) in self
@@ -135,9 +145,21 @@ impl<'d> View<'d> {
                 None => properties.push((name, vec![schema])),
             }
         }
-        properties
-            .retain(|(_, schemas)| !Self::new(self.document, schemas).get("readOnly").is_true());
-        properties
+        let is_read_only = |schema: &&&'d Node| {
+            Self::new(self.document, &[schema])
+                .get("readOnly")
+                .is_true()
+        };
+        let property = |(name, schemas): (_, Vec<_>)| Property {
+            name,
+            read_only: schemas.iter().filter(is_read_only).count(),
+            schemas,
+        };
+        properties.into_iter().map(property).collect()
+    }
+
+    pub fn has(&self, part: *const Node) -> bool {
+        self.parts.iter().any(|own| ptr::eq(*own, part))
     }
 
     pub fn required(&self) -> impl Iterator<Item = &'d str> {

@@ -126,15 +126,22 @@ pub(super) fn parse(text: &str) -> Result<Node, String> {
 /// What an unquoted scalar is, if not text. OpenAPI limits YAML to JSON's types, so `no`, `007`
 /// and dates stay text.
 fn typed(scalar: &str) -> Option<Node> {
-    match scalar {
-        "" | "~" | "null" | "Null" | "NULL" => Some(Node::Null),
-        "true" | "True" | "TRUE" => Some(Node::Bool(true)),
-        "false" | "False" | "FALSE" => Some(Node::Bool(false)),
+    let node = match scalar {
+        "" | "~" | "null" | "Null" | "NULL" => return Some(Node::Null),
+        "true" => return Some(Node::Bool(true)),
+        "false" => return Some(Node::Bool(false)),
+        "True" | "TRUE" => Node::Bool(true),
+        "False" | "FALSE" => Node::Bool(false),
         _ if scalar.starts_with(|first: char| first == '-' || first.is_ascii_digit()) => {
-            scalar.parse::<Number>().ok().map(Node::Number)
+            Node::Number(scalar.parse::<Number>().ok()?)
         }
-        _ => None,
-    }
+        _ => return None,
+    };
+    // Where the schema wants a string, `3.10` is not `3.1`.
+    Some(match node.name().is_some_and(|name| name == scalar) {
+        true => node,
+        false => Node::Spelt(Box::new((node, scalar.into()))),
+    })
 }
 
 /// A map from its keys and values in turn. `<<` brings in the entries of other maps.
@@ -145,7 +152,10 @@ fn map(mut members: impl ExactSizeIterator<Item = Node>) -> Node {
             Node::Text(key) if &*key == "<<" => bases.push(value),
             Node::Text(key) => entries.push((key, value)),
             // Status codes are often left unquoted.
-            key => entries.push((key.to_value().to_string().into(), value)),
+            key => {
+                let key = key.name().unwrap_or_else(|| key.to_value().to_string());
+                entries.push((key.into(), value));
+            }
         }
     }
     if !bases.is_empty() {

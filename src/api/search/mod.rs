@@ -157,7 +157,7 @@ fn call_tool(directory: Arc<Directory>, reads: bool) -> Option<RawTool> {
         "type": "object",
         "properties": {
             "name": name_schema(),
-            "arguments": { "type": "object", "additionalProperties": true, "description": format!("As {DESCRIBE} lists them.") },
+            "arguments": { "type": ["object", "null"], "additionalProperties": true, "description": format!("As {DESCRIBE} lists them.") },
         },
         "required": ["name"],
     });

@@ -1,63 +1,94 @@
-//! JSON handled as text, one level at a time: numbers keep every digit, and a large response is
+//! JSON handled as text, one member at a time: numbers keep every digit, and a large response is
 //! never held as a tree.
 
-use std::fmt;
+use std::borrow::Cow;
 
-use serde::de::{Deserializer, IgnoredAny, MapAccess, Visitor};
-use serde_json::value::RawValue;
+use serde::de::IgnoredAny;
 
-/// One level of a JSON value. Keys and members are slices of the text, keys with their quotes.
-pub(super) enum Level<'a> {
-    Array(Vec<&'a str>),
-    Object(Vec<(&'a str, &'a str)>),
-    Scalar,
-}
+use crate::protocol::string_end;
 
-/// `text` without its layout, if it is JSON.
-pub(super) fn compact(text: &str) -> Option<String> {
-    serde_json::from_str::<IgnoredAny>(text).ok()?;
-    let (mut in_string, mut escaped) = (false, false);
-    let mut bytes = text.as_bytes().to_vec();
-    bytes.retain(|&byte| {
-        in_string ^= byte == b'"' && !escaped;
-        escaped = byte == b'\\' && !escaped;
-        in_string || !byte.is_ascii_whitespace()
-    });
-    String::from_utf8(bytes).ok()
-}
-
-/// The members of `json`, which is compact and valid.
-pub(super) fn split(json: &str) -> Level<'_> {
-    let level = match json.as_bytes().first() {
-        Some(b'[') => serde_json::from_str::<Vec<&RawValue>>(json)
-            .map(|items| Level::Array(items.into_iter().map(RawValue::get).collect())),
-        Some(b'{') => serde_json::Deserializer::from_str(json)
-            .deserialize_map(Fields)
-            .map(Level::Object),
-        _ => Ok(Level::Scalar),
-    };
-    level.unwrap_or(Level::Scalar)
-}
-
-/// The text of a JSON string.
-pub(super) fn unquote(json: &str) -> String {
-    serde_json::from_str(json).unwrap_or_else(|_| json.trim_matches('"').to_owned())
-}
-
-struct Fields;
-
-impl<'a> Visitor<'a> for Fields {
-    type Value = Vec<(&'a str, &'a str)>;
-
-    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str("an object")
+/// `text` without its layout if it is JSON, and otherwise `text` as it was.
+pub(super) fn compact(text: String) -> Result<String, String> {
+    if serde_json::from_str::<IgnoredAny>(&text).is_err() {
+        return Err(text);
     }
-
-    fn visit_map<M: MapAccess<'a>>(self, mut map: M) -> Result<Self::Value, M::Error> {
-        let mut fields = Vec::new();
-        while let Some((key, value)) = map.next_entry::<&RawValue, &RawValue>()? {
-            fields.push((key.get(), value.get()));
+    let mut bytes = text.into_bytes();
+    let (mut read, mut written) = (0, 0);
+    while let Some(&byte) = bytes.get(read) {
+        if byte == b'"' {
+            let end = string_end(&bytes, read);
+            if read != written {
+                bytes.copy_within(read..end, written);
+            }
+            (written, read) = (written + end - read, end);
+        } else {
+            bytes[written] = byte;
+            (written, read) = (written + usize::from(byte > b' '), read + 1);
         }
-        Ok(fields)
     }
+    bytes.truncate(written);
+    Ok(String::from_utf8(bytes).expect("only white space was removed"))
+}
+
+/// One item of a list, or one field of an object.
+#[derive(Clone, Copy)]
+pub(super) struct Member<'a> {
+    /// With its quotes and colon, and empty in a list.
+    pub label: &'a str,
+    pub value: &'a str,
+}
+
+impl<'a> Member<'a> {
+    pub(super) fn name(&self) -> Cow<'a, str> {
+        unquote(self.label.trim_end_matches(':'))
+    }
+}
+
+/// The members of `json`, which is compact and valid. A scalar has none.
+pub(super) fn members(json: &str) -> impl Iterator<Item = Member<'_>> + Clone {
+    let is_object = json.starts_with('{');
+    let mut rest = if is_object || json.starts_with('[') {
+        &json[1..json.len() - 1]
+    } else {
+        ""
+    };
+    std::iter::from_fn(move || {
+        if rest.is_empty() {
+            return None;
+        }
+        let label_bytes = if is_object {
+            string_end(rest.as_bytes(), 0) + 1
+        } else {
+            0
+        };
+        let (label, tail) = rest.split_at(label_bytes);
+        let (value, after) = tail.split_at(value_end(tail.as_bytes()));
+        rest = after.get(1..).unwrap_or_default();
+        Some(Member { label, value })
+    })
+}
+
+/// The position of the first comma that is outside all strings and brackets, or else the end.
+fn value_end(json: &[u8]) -> usize {
+    let (mut depth, mut at) = (0_usize, 0);
+    while let Some(byte) = json.get(at) {
+        match byte {
+            b'"' => at = string_end(json, at) - 1,
+            b'[' | b'{' => depth += 1,
+            b']' | b'}' => depth -= 1,
+            b',' if depth == 0 => break,
+            _ => {}
+        }
+        at += 1;
+    }
+    at
+}
+
+/// The text of a JSON string. One with half of a surrogate pair keeps its escapes.
+pub(super) fn unquote(json: &str) -> Cow<'_, str> {
+    let inner = json.get(1..json.len().max(1) - 1).unwrap_or_default();
+    if !inner.contains('\\') {
+        return Cow::Borrowed(inner);
+    }
+    serde_json::from_str(json).map_or(Cow::Borrowed(inner), Cow::Owned)
 }

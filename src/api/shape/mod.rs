@@ -1,40 +1,47 @@
-//! Turning an API's answer into a result that fits a page.
+//! Turning an API's answer into a result that fits a page, and says how to get the rest.
 
-mod fit;
+mod headers;
 mod json;
 mod select;
+mod window;
 
 use std::collections::BTreeMap;
 use std::fmt::Write;
+use std::sync::Arc;
 
 use serde::Serialize;
 use serde_json::value::RawValue;
 
 use super::Response;
-use crate::Result;
-use crate::page::PAGE_CHARS;
+use crate::page::{PAGE_CHARS, split_chars};
 use crate::tool::{Content, Reply};
+use crate::{Error, Result};
 
 /// The largest file whose base64 stays under the 1 MB at which clients refuse a result.
 const MAX_FILE_BYTES: usize = 700_000;
 const FAILURE_CHARS: usize = 4_000;
-const HEADER_CHARS: usize = 4_000;
 /// Kept free for the status and the note on what was cut.
 const NOTE_CHARS: usize = 1_500;
 
-/// The fields of a response that the caller asked for.
+/// The part of an answer that the caller asked for.
 #[derive(Default)]
-pub(super) struct Selection<'a> {
-    /// The tool's argument that selects fields, if it has one.
-    pub argument: Option<&'a str>,
-    pub paths: Vec<&'a str>,
+pub(super) struct Selection {
+    /// The tool's arguments that select fields and a page, if it has them.
+    pub fields_argument: Option<String>,
+    pub offset_argument: Option<String>,
+    pub paths: Vec<String>,
+    pub offset: usize,
+    /// Whether asking for another page would repeat a write.
+    pub is_write: bool,
+    /// The response headers that the API's description declares.
+    pub declared_headers: Arc<[String]>,
 }
 
 #[derive(Serialize)]
-struct Envelope<'a> {
+struct Envelope {
     status: u16,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
-    headers: BTreeMap<&'a str, String>,
+    headers: BTreeMap<String, String>,
     #[serde(skip_serializing_if = "String::is_empty")]
     note: String,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -45,29 +52,35 @@ impl Response {
     /// The answer as a tool's result, as an imported operation gives it: JSON under `body` beside
     /// the status and paging headers, cut to fit a page; otherwise text, an image or a file.
     pub fn into_reply(self) -> Result<Reply> {
-        reply(&self, &Selection::default())
+        reply(self, &Selection::default())
+    }
+
+    /// As [`into_reply`](Self::into_reply), for a tool that has an `offset` argument: the page that
+    /// starts there. A result that is cut gives the model the next `offset`.
+    ///
+    /// # Errors
+    /// `offset` is past the end.
+    pub fn into_page(self, offset: usize) -> Result<Reply> {
+        let selection = Selection {
+            offset_argument: Some("offset".to_owned()),
+            offset,
+            ..Selection::default()
+        };
+        reply(self, &selection)
     }
 }
 
-pub(super) fn reply(response: &Response, selection: &Selection) -> Result<Reply> {
-    let headers = telling_headers(response);
-    let header_chars: usize = headers
-        .iter()
-        .map(|(name, value)| name.len() + value.len() + 6)
-        .sum();
-    let room = PAGE_CHARS - NOTE_CHARS - header_chars;
+pub(super) fn reply(mut response: Response, selection: &Selection) -> Result<Reply> {
+    let shown = headers::shown(&response, &selection.declared_headers);
     let mut envelope = Envelope {
         status: response.status(),
-        headers,
-        note: String::new(),
+        headers: shown.headers,
+        note: std::mem::take(&mut response.notice),
         body: None,
     };
-    let media_type = response.media_type();
-    let essence = media_type
-        .as_ref()
-        .map_or("application/octet-stream", |media_type| {
-            media_type.essence_str()
-        });
+    envelope.say(&shown.note.unwrap_or_default());
+    let stated = response.media_type().map(|media_type| media_type.essence);
+    let essence = stated.as_deref().unwrap_or("application/octet-stream");
     let is_image = matches!(
         essence,
         "image/png" | "image/jpeg" | "image/gif" | "image/webp"
@@ -79,37 +92,28 @@ pub(super) fn reply(response: &Response, selection: &Selection) -> Result<Reply>
             && str::from_utf8(&response.body).is_ok());
 
     let content = if response.body.is_empty() {
-        envelope.note = format!("{}. The response has no body.", response.status);
+        envelope.say(&format!("{}. The response has no body.", response.status));
         None
     } else if is_text {
-        let text = response.text();
+        let text = envelope.decode(response.body);
         // APIs often mislabel JSON; but a text file that holds `42` is still text.
         let may_be_json = essence.ends_with("json")
-            || (!selection.paths.is_empty() || media_type.is_none())
-            || (text.len() > room && text.starts_with(['{', '[']));
-        match may_be_json.then(|| json::compact(&text)).flatten() {
-            Some(body) => {
-                let body = shape_json(body, selection, room, &mut envelope.note);
-                envelope.body = Some(RawValue::from_string(body)?);
-                None
-            }
-            None => {
-                let shown = prefix(&text, room);
-                if shown.len() < text.len() {
-                    envelope.note = format!(
-                        "Cut to the first {room} of {} characters. {ASK_FOR_LESS}.",
-                        text.chars().count()
-                    );
-                }
-                Some(Content::text(shown))
-            }
+            || (!selection.paths.is_empty() || stated.is_none())
+            || (text.len() > window::LEAST_ROOM && text.starts_with(['{', '[']));
+        match if may_be_json {
+            json::compact(text)
+        } else {
+            Err(text)
+        } {
+            Ok(json) => envelope.show_json(json, selection).map(|()| None)?,
+            Err(text) => Some(envelope.show_text(&text, selection)?),
         }
     } else if response.body.len() > MAX_FILE_BYTES {
-        envelope.note = format!(
-            "The response is {} bytes of {}, left out because a result holds at most {MAX_FILE_BYTES}.",
+        envelope.say(&format!(
+            "The response is {} bytes of {essence:.100}, left out because a result holds at most {MAX_FILE_BYTES}. It can be downloaded from {}.",
             response.body.len(),
-            prefix(essence, 100),
-        );
+            response.url,
+        ));
         None
     } else if is_image {
         Some(Content::image(&response.body, essence))
@@ -118,7 +122,7 @@ pub(super) fn reply(response: &Response, selection: &Selection) -> Result<Reply>
     };
 
     match content {
-        None => Reply::json(&envelope),
+        None => Reply::json_text(&envelope),
         Some(content)
             if envelope.status == 200
                 && envelope.headers.is_empty()
@@ -133,101 +137,146 @@ pub(super) fn reply(response: &Response, selection: &Selection) -> Result<Reply>
     }
 }
 
-const ASK_FOR_LESS: &str = "To get less, use the operation's filters or paging";
+impl Envelope {
+    fn say(&mut self, sentence: &str) {
+        if !self.note.is_empty() && !sentence.is_empty() {
+            self.note.push(' ');
+        }
+        self.note.push_str(sentence);
+    }
 
-fn shape_json(mut body: String, selection: &Selection, room: usize, note: &mut String) -> String {
-    if !selection.paths.is_empty() {
-        let (selected, missing) = select::select(&body, &selection.paths);
-        if !missing.is_empty() {
-            let (missing, known) = (missing.join(", "), select::outline(&body));
-            let _ = write!(
-                note,
-                "No field matches {}. The response has: {}. ",
-                prefix(&missing, 150),
-                prefix(&known, 400)
-            );
-        }
-        body = selected;
+    /// The characters that are left for the body.
+    fn room(&self) -> usize {
+        let headers = self.headers.iter();
+        let used: usize = headers
+            .map(|(name, value)| name.len() + value.len() + 6)
+            .sum();
+        (PAGE_CHARS.saturating_sub(NOTE_CHARS + used)).max(window::LEAST_ROOM)
     }
-    let (body, cuts) = fit::fit(body, room);
-    if !cuts.is_empty() {
-        let _ = write!(
-            note,
-            "Cut to fit: {}. {ASK_FOR_LESS}",
-            prefix(&cuts.join("; "), 400)
-        );
-        if let Some(argument) = selection.argument {
-            let _ = write!(note, ", or name the fields you need in `{argument}`");
+
+    /// Valid UTF-8 is taken over without a copy.
+    fn decode(&mut self, body: Vec<u8>) -> String {
+        let mut text = String::from_utf8(body).unwrap_or_else(|error| {
+            let (text, _, has_faults) = encoding_rs::UTF_8.decode(error.as_bytes());
+            if has_faults {
+                self.say("Some bytes are not UTF-8, and are shown as \u{fffd}.");
+            }
+            text.into_owned()
+        });
+        if text.starts_with('\u{feff}') {
+            text.remove(0);
         }
-        note.push('.');
+        text
     }
-    note.truncate(note.trim_end().len());
-    body
+
+    fn show_json(&mut self, mut json: String, selection: &Selection) -> Result<()> {
+        if !selection.paths.is_empty() {
+            let (selected, missing) = select::select(&json, &selection.paths);
+            if !missing.is_empty() {
+                let (missing, known) = (missing.join(", "), select::outline(&json));
+                self.say(&format!(
+                    "No field matches {missing:.150}. The response has: {known:.400}."
+                ));
+            }
+            json = selected;
+        }
+        let page = window::page(&json, selection.offset, self.room())
+            .map_err(|steps| selection.past_the_end(steps))?;
+        if !page.cuts.is_empty() {
+            self.say(&format!("Cut to fit: {:.400}.", page.cuts.join("; ")));
+        }
+        if let Some(next) = page.next {
+            self.say(&selection.way_to(next));
+            self.say("Get that before you follow a next link, cursor or page number: those start after all that was cut.");
+            if let Some(argument) = &selection.fields_argument {
+                self.say(&format!("To fit more on a page, start again and name the fields you need in `{argument}`."));
+            }
+        }
+        self.body = Some(RawValue::from_string(page.json)?);
+        Ok(())
+    }
+
+    fn show_text(&mut self, text: &str, selection: &Selection) -> Result<Content> {
+        if !selection.paths.is_empty() {
+            self.say("The response is not JSON, so no fields were selected.");
+        }
+        let (page, note) = text_page(text, self.room(), selection);
+        if page.is_empty() && selection.offset > 0 {
+            return Err(selection.past_the_end(text.chars().count()));
+        }
+        self.say(&note.unwrap_or_default());
+        Ok(Content::text(page))
+    }
+}
+
+/// The page of `text` that `selection` asks for, and what to say if that is not all of it.
+fn text_page<'a>(text: &'a str, room: usize, selection: &Selection) -> (&'a str, Option<String>) {
+    let start = selection.offset;
+    let (page, rest) = split_chars(split_chars(text, start).1, room);
+    if page.len() == text.len() {
+        return (page, None);
+    }
+    let (end, total) = (start + page.chars().count(), text.chars().count());
+    let mut note = format!("Cut to characters {start} to {end} of {total} characters.");
+    if !rest.is_empty() {
+        let _ = write!(note, " {}", selection.way_to(end));
+    }
+    (page, Some(note))
+}
+
+impl Selection {
+    fn way_to(&self, offset: usize) -> String {
+        match &self.offset_argument {
+            Some(argument) if self.is_write => format!(
+                "Calling again with {argument}={offset} gives the next part, but sends the request again: do that only if it is safe to repeat, as a search is, and otherwise use an operation that reads."
+            ),
+            Some(argument) => format!(
+                "For the next part, call again with the same arguments and {argument}={offset}."
+            ),
+            None => "For the rest, ask for less at a time.".to_owned(),
+        }
+    }
+
+    fn past_the_end(&self, length: usize) -> Error {
+        let done = if self.is_write {
+            "; the request itself was sent and succeeded"
+        } else {
+            ""
+        };
+        Error::invalid(
+            self.offset_argument.as_deref().unwrap_or_default(),
+            format!(
+                "is past the end of this answer, which ends at {length}. It pages through one answer, not through the API's records{done}"
+            ),
+        )
+    }
 }
 
 /// The status, the telling headers and the body of a refusal, in the API's own words.
-pub(super) fn describe_failure(response: &Response) -> String {
+pub(super) fn describe_failure(response: &Response, selection: &Selection) -> String {
     let mut message = response.status.to_string();
-    let text = response.text();
-    match json::compact(&text) {
-        Some(body) => drop(write!(message, ": {}", fit::fit(body, FAILURE_CHARS).0)),
-        None if text.trim().is_empty() => message.push('.'),
-        None => drop(write!(message, ": {}", prefix(text.trim(), FAILURE_CHARS))),
+    let text = json::compact(response.text().into_owned()).unwrap_or_else(|text| text);
+    let text = text.trim();
+    // The offset may be meant for the answer that the caller expected, and not for this refusal.
+    let is_paged = text
+        .chars()
+        .nth(selection.offset.max(FAILURE_CHARS))
+        .is_some();
+    let (page, cut) = match is_paged {
+        true => text_page(text, FAILURE_CHARS, selection),
+        false => text_page(text, FAILURE_CHARS, &Selection::default()),
+    };
+    match page {
+        "" => message.push('.'),
+        page => drop(write!(message, ": {page}")),
     }
-    for (name, value) in telling_headers(response) {
+    let shown = headers::shown(response, &selection.declared_headers);
+    for (name, value) in shown.headers {
         let _ = write!(message, "\n{name}: {value}");
     }
-    message
-}
-
-/// The headers that say where a resource is, how to get the next page, or when to come back.
-fn telling_headers(response: &Response) -> BTreeMap<&str, String> {
-    const TELLING: [&str; 9] = [
-        "link",
-        "location",
-        "retry-after",
-        "total",
-        "page",
-        "pagination",
-        "cursor",
-        "continuation",
-        "content-range",
-    ];
-    let mut headers = BTreeMap::<_, String>::new();
-    let is_json = response
-        .media_type()
-        .is_some_and(|media_type| media_type.essence_str().ends_with("json"));
-    let is_bare = response.body.is_empty() && response.status() == 200;
-    let mut room = HEADER_CHARS;
-    for (name, value) in response.headers() {
-        let (name, value) = (name.as_str(), String::from_utf8_lossy(value.as_bytes()));
-        // `If-Match` takes only a strong tag; a HEAD has nothing but its headers to tell.
-        let is_telling = name == "allow"
-            || (name == "etag"
-                && !value.starts_with("W/")
-                && (is_json || response.body.is_empty()))
-            || (is_bare && matches!(name, "content-length" | "content-type" | "last-modified"))
-            || TELLING.iter().any(|word| {
-                name == *word
-                    || name
-                        .split('-')
-                        .any(|part| part.trim_end_matches('s') == *word)
-            });
-        if let Some(rest) = room
-            .checked_sub(name.len() + value.len() + 8)
-            .filter(|_| is_telling)
-        {
-            room = rest;
-            headers
-                .entry(name)
-                .and_modify(|earlier| *earlier = format!("{earlier}, {value}"))
-                .or_insert_with(|| value.into_owned());
-        }
+    let notice = Some(response.notice.clone()).filter(|notice| !notice.is_empty());
+    for note in [cut, shown.note, notice].into_iter().flatten() {
+        let _ = write!(message, "\n{note}");
     }
-    headers
-}
-
-/// The first `chars` characters of `text`.
-pub(super) fn prefix(text: &str, chars: usize) -> &str {
-    crate::page::split_chars(text, chars).0
+    message
 }

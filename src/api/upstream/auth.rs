@@ -1,19 +1,15 @@
-//! Credentials: where they go in a request, and how they are kept out of everything else.
+//! Credentials, and where they go in a request.
 
 use std::borrow::Cow;
-use std::fmt::{self, Write};
+use std::fmt;
 use std::sync::OnceLock;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use regex::bytes::Regex;
 
+use super::redact::Echoes;
 use super::style::Location;
 use crate::{Error, Result};
 
-pub(super) const REDACTED: &str = "[redacted]";
-
-/// A secret this short occurs inside ordinary words, so it is only redacted as a whole word.
-const SHORT_SECRET: usize = 8;
 const LONGEST_SECRET: usize = 16 * 1024;
 
 /// A credential and its place in the request. Its `Debug` form leaves the secret out.
@@ -21,7 +17,7 @@ const LONGEST_SECRET: usize = 16 * 1024;
 pub struct Auth {
     placement: Placement,
     secret: String,
-    echoes: OnceLock<Regex>,
+    echoes: OnceLock<Echoes>,
 }
 
 /// Where an API expects its credential.
@@ -91,67 +87,12 @@ impl Auth {
         }
     }
 
-    /// `bytes` without this credential, however JSON or a URL has escaped it.
-    pub(super) fn redact<'a>(&self, bytes: &'a [u8]) -> Cow<'a, [u8]> {
-        let echoes = self.echoes.get_or_init(|| {
-            let patterns: Vec<_> = self
-                .secret_parts()
-                .iter()
-                .map(|part| spellings(part))
-                .collect();
-            Regex::new(&patterns.join("|")).expect("a bounded alternation of escaped literals")
-        });
-        echoes.replace_all(bytes, REDACTED.as_bytes())
+    /// `bytes` without this credential. `is_denial` says that they are the API's refusal of it.
+    pub(super) fn redact<'a>(&self, bytes: &'a [u8], is_denial: bool) -> Cow<'a, [u8]> {
+        self.echoes
+            .get_or_init(|| Echoes::of(&self.placement, &self.secret))
+            .redact(bytes, is_denial)
     }
-
-    fn secret_parts(&self) -> Vec<String> {
-        match (&self.placement, self.secret.split_once(':')) {
-            (Placement::Basic, Some((user, password))) => {
-                // Many APIs take the key as the user name, with a dummy password.
-                let hidden = if password.len() < 4 && user.len() > password.len() {
-                    user
-                } else {
-                    password
-                };
-                let parts = [BASE64_STANDARD.encode(&self.secret), hidden.to_owned()];
-                parts.into_iter().filter(|part| !part.is_empty()).collect()
-            }
-            // An API that is sent `Token abc` may echo `abc` alone.
-            _ => vec![
-                self.secret
-                    .trim()
-                    .split_once(' ')
-                    .map_or(&*self.secret, |(_, key)| key)
-                    .to_owned(),
-            ],
-        }
-    }
-}
-
-/// A pattern for `secret` with any of its punctuation percent-encoded or JSON-escaped.
-fn spellings(secret: &str) -> String {
-    let mut pattern = String::new();
-    for character in secret.chars() {
-        if character.is_ascii_alphanumeric() {
-            pattern.push(character);
-            continue;
-        }
-        let text = character.to_string();
-        let percent: String = text.bytes().map(|byte| format!("%{byte:02x}")).collect();
-        let json: String = text
-            .encode_utf16()
-            .map(|unit| format!(r"\\u{unit:04x}"))
-            .collect();
-        let _ = write!(
-            pattern,
-            r"(?:\\?{}|(?i:{percent}|{json}))",
-            regex::escape(&text)
-        );
-    }
-    if secret.len() < SHORT_SECRET {
-        return format!(r"(?-u:\b{{start-half}}){pattern}(?-u:\b{{end-half}})");
-    }
-    pattern
 }
 
 impl fmt::Debug for Auth {
@@ -163,7 +104,7 @@ impl fmt::Debug for Auth {
 }
 
 impl Placement {
-    pub(super) fn slot(&self) -> (Location, &str) {
+    pub(in crate::api) fn slot(&self) -> (Location, &str) {
         match self {
             Self::Bearer | Self::Basic => (Location::Header, "Authorization"),
             Self::Named(location, name) => (*location, name),
@@ -190,46 +131,11 @@ impl fmt::Display for Placement {
 mod tests {
     use super::*;
 
-    fn redacted(auth: &Auth, text: &str) -> String {
-        String::from_utf8(auth.redact(text.as_bytes()).into_owned()).unwrap()
-    }
-
-    #[test]
-    fn every_spelling_of_a_key_is_redacted() {
-        let auth = Auth::header("Authorization", "Token ab/cd+ef=é").unwrap();
-        for echo in [
-            "ab/cd+ef=é",
-            r"ab\/cd\u002Bef=\u00e9",
-            "ab%2Fcd%2bef%3D%C3%A9",
-        ] {
-            assert_eq!(redacted(&auth, &format!("<{echo}>")), "<[redacted]>");
-        }
-    }
-
-    #[test]
-    fn a_short_key_is_left_inside_other_words() {
-        let auth = Auth::bearer("test").unwrap();
-        assert_eq!(
-            redacted(&auth, "latest test tests"),
-            "latest [redacted] tests"
-        );
-    }
-
-    #[test]
-    fn basic_hides_the_password_or_the_key_but_not_a_user_name() {
-        let login = Auth::basic("ada", "opensesame").unwrap();
-        let echo = format!("ada opensesame {}", login.value());
-        assert_eq!(redacted(&login, &echo), "ada [redacted] Basic [redacted]");
-        assert_eq!(
-            redacted(&Auth::basic("sk_123456", "").unwrap(), "sk_123456"),
-            REDACTED
-        );
-    }
-
     #[test]
     fn the_longest_allowed_key_can_be_redacted() {
         let key = "aB3-dE5fG7hI9jK.".repeat(LONGEST_SECRET / 16);
-        assert_eq!(redacted(&Auth::bearer(&key).unwrap(), &key), REDACTED);
+        let auth = Auth::bearer(&key).unwrap();
+        assert_eq!(&*auth.redact(key.as_bytes(), false), b"[redacted]");
     }
 
     #[test]

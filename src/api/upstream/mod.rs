@@ -1,11 +1,14 @@
 //! The one client that every wrapped call goes through.
 
 mod auth;
+mod hop;
 mod pool;
+mod redact;
 mod request;
 mod response;
 mod send;
 pub(super) mod style;
+mod template;
 
 use std::time::Duration;
 
@@ -14,10 +17,12 @@ use url::Url;
 
 pub use self::auth::Auth;
 pub(super) use self::auth::Placement;
+pub(super) use self::redact::is_credential_header;
 pub use self::request::Request;
-pub(super) use self::request::{Payload, is_read, placeholders};
+pub(super) use self::request::{Payload, is_read};
 pub use self::response::Response;
 pub(super) use self::send::LONGEST_CALL;
+pub(super) use self::template::{Placeholder, placeholders};
 use crate::{Error, Result};
 
 /// A REST API: where it is, and the credentials that go with every call to it.
@@ -37,6 +42,10 @@ pub struct Upstream {
     name: String,
     base: Url,
     credentials: Vec<Auth>,
+    /// The API's other credentials, which are not sent here but may still be echoed.
+    withheld: Vec<Auth>,
+    /// What the operator should know of where calls go, or of credentials that they lack.
+    pub(super) remarks: Vec<String>,
     headers: HeaderMap,
     timeout: Option<Duration>,
 }
@@ -65,6 +74,8 @@ impl Upstream {
             name: name.into(),
             base,
             credentials: Vec::new(),
+            withheld: Vec::new(),
+            remarks: Vec::new(),
             headers: HeaderMap::new(),
             timeout: None,
         })
@@ -74,6 +85,12 @@ impl Upstream {
     #[must_use]
     pub fn auth(mut self, auth: Auth) -> Self {
         self.credentials.push(auth);
+        self
+    }
+
+    /// Redacts `auth` from answers without ever sending it.
+    pub(super) fn withholding(mut self, auth: Auth) -> Self {
+        self.withheld.push(auth);
         self
     }
 
@@ -89,6 +106,18 @@ impl Upstream {
     pub fn timeout(mut self, timeout: Duration) -> Self {
         self.timeout = Some(timeout);
         self
+    }
+
+    pub(super) fn base(&self) -> &Url {
+        &self.base
+    }
+
+    /// The same client for another address in its origin.
+    pub(super) fn moved_to(&self, base: &Url) -> Self {
+        Self {
+            base: base.clone(),
+            ..self.clone()
+        }
     }
 
     /// Whether the client itself fills in this parameter, so that a caller must not.

@@ -1,11 +1,13 @@
 //! The one request builder.
 
 use bytes::Bytes;
+use percent_encoding::percent_decode_str;
 use reqwest::Method;
 use reqwest::header::{HeaderMap, HeaderValue};
 use serde::Serialize;
 use serde_json::Value;
 
+use super::placeholders;
 use super::style::{self, Location, Parameter};
 use crate::{Error, Issue, Result};
 
@@ -114,15 +116,12 @@ impl Request {
 
     /// Places the value of the caller's `argument`.
     pub(in crate::api) fn set(&mut self, argument: &str, parameter: &Parameter, value: &Value) {
+        if let Err(message) = parameter.check(value) {
+            return self.reject(argument, message);
+        }
         match parameter.location {
-            Location::Path => {
-                let text = parameter.text(value);
-                if leaves_its_segment(&style::scalar(value)) || leaves_its_segment(&text) {
-                    self.reject(argument, "goes into the URL's path, so it cannot be empty, `.` or `..`, or have a `..` part");
-                }
-                self.path = self.path.replace(&format!("{{{}}}", parameter.name), &text);
-            }
-            _ if value.is_null() => {}
+            Location::Path => self.fill_placeholders(argument, parameter, value),
+            _ if value.is_null() && parameter.style != style::Style::Json => {}
             Location::Query => self.query.extend(parameter.encoded_pairs(value)),
             Location::Cookie => self.cookies.extend(parameter.encoded_pairs(value)),
             Location::Header => {
@@ -132,6 +131,32 @@ impl Request {
                 }
             }
         }
+    }
+
+    fn fill_placeholders(&mut self, argument: &str, parameter: &Parameter, value: &Value) {
+        let (template, plain) = (self.path.clone(), style::scalar(value));
+        for placeholder in placeholders(&template).filter(|it| it.is_named(&parameter.name)) {
+            let mut parameter = parameter.clone();
+            parameter.allow_reserved |= placeholder.keeps_reserved();
+            parameter.keeps_slashes |= placeholder.takes_slashes();
+            let text = parameter.text(value);
+            if leaves_its_place(&plain) || leaves_its_place(&text) || has_dot_segment(&text) {
+                self.reject(
+                    argument,
+                    "goes into the URL's path, so it cannot be empty or have a `.` or `..` part",
+                );
+            } else if let Some(shape) = placeholder.unmet_shape(&plain) {
+                self.reject(argument, format!("must have the form {shape}"));
+            }
+            self.path = self
+                .path
+                .replace(&format!("{{{}}}", placeholder.written), &text);
+        }
+    }
+
+    /// Adds a query that is already encoded.
+    pub(in crate::api) fn push_query(&mut self, query: String) {
+        self.query.push(query);
     }
 
     pub(in crate::api) fn set_body(&mut self, argument: &str, payload: Result<Payload, String>) {
@@ -150,7 +175,7 @@ impl Request {
         if !self.issues.is_empty() {
             return Err(Error::from_issues(self.issues));
         }
-        let unfilled = placeholders(&self.path).next().map(str::to_owned);
+        let unfilled = placeholders(&self.path).next().map(|it| it.name.to_owned());
         match unfilled {
             Some(name) => {
                 Err(format!("the placeholder {{{name}}} of {} has no value", self.path).into())
@@ -171,16 +196,19 @@ impl Payload {
 }
 
 /// Whether an API that decodes `value` and then normalises the path would reach another resource.
-fn leaves_its_segment(value: &str) -> bool {
+fn leaves_its_place(value: &str) -> bool {
     let parts = || value.split(['/', '\\']);
     parts().any(|part| part == "..") || parts().all(|part| matches!(part, "" | "."))
 }
 
-/// The names between braces in a path template.
-pub(in crate::api) fn placeholders(path: &str) -> impl Iterator<Item = &str> {
-    path.split('{')
-        .skip(1)
-        .filter_map(|rest| Some(rest.split_once('}')?.0))
+/// Whether the encoded `path` has a segment that a URL parser or Tomcat would resolve away, such
+/// as `%2e%2e` or `..;x`.
+fn has_dot_segment(path: &str) -> bool {
+    path.split('/').any(|segment| {
+        let bare =
+            percent_decode_str(segment.split(';').next().unwrap_or_default()).decode_utf8_lossy();
+        bare == "." || bare.split(['/', '\\']).any(|part| part == "..")
+    })
 }
 
 /// Whether `method` changes nothing, and so is served by default and may be retried.

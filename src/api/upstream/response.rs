@@ -2,14 +2,13 @@
 
 use std::borrow::Cow;
 
-use encoding_rs::Encoding;
-use mime::Mime;
 use reqwest::StatusCode;
 use reqwest::header::{CONTENT_TYPE, HeaderMap};
 use serde::de::DeserializeOwned;
 
 use super::Auth;
 use crate::Result;
+use crate::net::download::MediaType;
 
 /// A successful answer of an [`Upstream`](super::Upstream).
 #[derive(Debug)]
@@ -19,6 +18,8 @@ pub struct Response {
     pub(in crate::api) body: Vec<u8>,
     /// Where the answer came from, without the query.
     pub(in crate::api) url: String,
+    /// What the caller should know of how the answer was reached, such as a redirect.
+    pub(in crate::api) notice: String,
     headers: HeaderMap,
 }
 
@@ -34,11 +35,10 @@ impl Response {
             status,
             body,
             url,
+            notice: String::new(),
             headers,
         };
-        let encoding = response.media_type().and_then(|media_type| {
-            Encoding::for_label(media_type.get_param(mime::CHARSET)?.as_str().as_bytes())
-        });
+        let encoding = response.media_type().and_then(|it| it.charset);
         // Some servers claim UTF-8 for everything, images included: those bytes must stay.
         if let Some(encoding) = encoding.filter(|encoding| *encoding != encoding_rs::UTF_8)
             && response.is_declared_text()
@@ -49,14 +49,17 @@ impl Response {
     }
 
     pub(super) fn redact(&mut self, auth: &Auth) {
-        if let Cow::Owned(body) = auth.redact(&self.body) {
+        let is_denial = matches!(self.status(), 401 | 403);
+        if let Cow::Owned(body) = auth.redact(&self.body, is_denial) {
             self.body = body;
         }
-        if let Cow::Owned(url) = auth.redact(self.url.as_bytes()) {
-            self.url = String::from_utf8_lossy(&url).into_owned();
+        for text in [&mut self.url, &mut self.notice] {
+            if let Cow::Owned(clean) = auth.redact(text.as_bytes(), false) {
+                *text = String::from_utf8_lossy(&clean).into_owned();
+            }
         }
         for value in self.headers.values_mut() {
-            if let Cow::Owned(clean) = auth.redact(value.as_bytes()) {
+            if let Cow::Owned(clean) = auth.redact(value.as_bytes(), false) {
                 *value = clean
                     .try_into()
                     .expect("redaction adds only visible characters");
@@ -93,14 +96,14 @@ impl Response {
         &self.headers
     }
 
-    pub(in crate::api) fn media_type(&self) -> Option<Mime> {
-        self.header(CONTENT_TYPE.as_str())?.parse().ok()
+    pub(in crate::api) fn media_type(&self) -> Option<MediaType> {
+        MediaType::parse(self.header(CONTENT_TYPE.as_str())?)
     }
 
     pub(in crate::api) fn is_declared_text(&self) -> bool {
-        self.media_type().is_some_and(|media_type| {
-            let format = media_type.suffix().unwrap_or(media_type.subtype());
-            media_type.type_() == mime::TEXT || format == mime::JSON || format == mime::XML
+        self.media_type().is_some_and(|MediaType { essence, .. }| {
+            let format = essence.rsplit(['/', '+']).next();
+            essence.starts_with("text/") || matches!(format, Some("json" | "xml"))
         })
     }
 }

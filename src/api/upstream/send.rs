@@ -1,19 +1,17 @@
-//! Sending a request: credentials, deadline, retries and redirects.
+//! Sending a request: the deadline, retries, redirects, and what the caller is told of a failure.
 
 use std::fmt::Write;
 use std::time::{Duration, Instant};
 
-use reqwest::header::{self, HeaderMap, HeaderValue};
-use reqwest::{Method, StatusCode};
-use serde_json::Value;
-use url::Url;
+use reqwest::StatusCode;
+use reqwest::header::HeaderValue;
 
-use super::auth::REDACTED;
-use super::style::{Location, Parameter};
-use super::{Auth, DryRun, Payload, Request, Response, Upstream, is_read, pool};
-use crate::api::shape;
+use super::hop::Hop;
+use super::{DryRun, Request, Response, Upstream, is_read, pool};
+use crate::api::shape::{self, Selection};
 use crate::net::download::body_within;
 use crate::tool::Context;
+use crate::tool::error::Cause;
 use crate::{Error, Result};
 
 pub(in crate::api) const LONGEST_CALL: Duration = Duration::from_hours(24);
@@ -26,19 +24,10 @@ const DEADLINE_MARGIN: Duration = Duration::from_millis(200);
 const MAY_HAVE_TAKEN_EFFECT: &str =
     " The request was not retried and may have taken effect: check before sending it again.";
 
-/// One HTTP request, still without credentials.
-struct Hop {
-    method: Method,
-    url: Url,
-    headers: HeaderMap,
-    cookies: Vec<String>,
-    body: Option<Payload>,
-}
-
 enum Failure {
     /// No connection was made, so nothing was sent.
-    Unreachable(reqwest::Error),
-    Dropped(reqwest::Error),
+    Unreachable(Error),
+    Dropped(Error),
     TimedOut,
     TooLarge,
 }
@@ -51,30 +40,23 @@ impl Upstream {
         if ctx.state::<DryRun>().is_ok() {
             return Err(Error::refuse(self.preview(request)?));
         }
-        let left = ctx.time_left();
-        self.exchange(request, left - DEADLINE_MARGIN.min(left / 10), Some(ctx))
-            .await
+        self.send_for(request, &Selection::default(), ctx).await
     }
 
-    /// `request` as it would go out, with the credentials masked.
-    pub(in crate::api) fn preview(&self, request: Request) -> Result<String> {
-        let hop = self.first_hop(request)?;
-        let (url, headers) = self.sign(&hop, |_| REDACTED.to_owned());
-        let url = url.as_str().replace("%5Bredacted%5D", REDACTED);
-        let mut text = format!("{} {url}\n", hop.method);
-        for (name, value) in &headers {
-            let _ = writeln!(
-                text,
-                "{name}: {}",
-                String::from_utf8_lossy(value.as_bytes())
-            );
-        }
-        if let Some(body) = hop.body {
-            let _ = writeln!(text, "\n{}", String::from_utf8_lossy(&body.bytes));
-        }
-        Ok(text)
+    /// As [`send`](Self::send). Of a long refusal, the caller reads the part that `selection` names.
+    pub(in crate::api) async fn send_for(
+        &self,
+        request: Request,
+        selection: &Selection,
+        ctx: &Context,
+    ) -> Result<Response> {
+        let (left, writes) = (ctx.time_left(), !is_read(&request.method));
+        let limit = left - DEADLINE_MARGIN.min(left / 10);
+        let response = self.exchange(request, limit, Some(ctx)).await?;
+        self.accept(response, writes, selection)
     }
 
+    /// The last answer to `request`, whatever its status.
     pub(in crate::api) async fn exchange(
         &self,
         request: Request,
@@ -118,101 +100,27 @@ impl Upstream {
                 redirects += 1;
                 continue;
             }
-            self.credentials
-                .iter()
-                .for_each(|auth| response.redact(auth));
-            return self.accept(response, writes);
-        }
-    }
-
-    fn first_hop(&self, request: Request) -> Result<Hop> {
-        let request = request.checked()?;
-        let (path, fixed_query) = request.path.split_once('?').unwrap_or((&request.path, ""));
-        let mut url = self.base.clone();
-        if !path.is_empty() {
-            let base = self.base.path().trim_end_matches('/');
-            url.set_path(&format!("{base}/{}", path.trim_start_matches('/')));
-        }
-        let given = request.query.iter().map(String::as_str);
-        set_query(
-            &mut url,
-            self.base
-                .query()
-                .into_iter()
-                .chain([fixed_query])
-                .chain(given),
-        );
-        let mut headers = request.headers;
-        headers.extend(self.headers.clone());
-        Ok(Hop {
-            method: request.method,
-            url,
-            headers,
-            cookies: request.cookies,
-            body: request.body,
-        })
-    }
-
-    /// The URL and headers of `hop` with each credential in its place, over whatever was there.
-    fn sign(&self, hop: &Hop, value_of: impl Fn(&Auth) -> String) -> (Url, HeaderMap) {
-        let (mut url, mut headers, mut cookies) =
-            (hop.url.clone(), hop.headers.clone(), hop.cookies.clone());
-        for auth in &self.credentials {
-            let (location, name) = auth.placement().slot();
-            let value = value_of(auth);
-            if location == Location::Header {
-                headers.extend(super::parse_header(name, &value).ok());
-                continue;
+            if redirects > 0 {
+                response.notice = format!("The request was redirected to {}.", response.url);
             }
-            let pair = Parameter::new(name, location)
-                .encoded_pairs(&Value::String(value))
-                .concat();
-            let is_other = |other: &str| other.split('=').next() != pair.split('=').next();
-            if location == Location::Cookie {
-                cookies.retain(|other| is_other(other));
-                cookies.push(pair);
-            } else {
-                let query = url.query().unwrap_or_default().to_owned();
-                set_query(
-                    &mut url,
-                    query
-                        .split('&')
-                        .filter(|other| is_other(other))
-                        .chain([&*pair]),
-                );
+            if writes && is_read(&hop.method) {
+                response.notice += " This is what a read of that address gave. If it is a sign-in or error page, the write may not have happened.";
             }
+            (self.credentials.iter().chain(&self.withheld)).for_each(|auth| response.redact(auth));
+            return Ok(response);
         }
-        if !cookies.is_empty() {
-            let given = headers
-                .get(header::COOKIE)
-                .and_then(|value| str::from_utf8(value.as_bytes()).ok());
-            cookies.extend(given.map(str::to_owned));
-            headers.extend(super::parse_header("Cookie", &cookies.join("; ")).ok());
-        }
-        match &hop.body {
-            Some(body) => drop(
-                headers
-                    .entry(header::CONTENT_TYPE)
-                    .or_insert(body.content_type.clone()),
-            ),
-            // Some servers answer 411 to a write that does not state its length.
-            None if matches!(hop.method, Method::POST | Method::PUT | Method::PATCH) => {
-                headers.insert(header::CONTENT_LENGTH, 0.into());
-            }
-            None => {}
-        }
-        (url, headers)
     }
 
     async fn attempt(&self, hop: &Hop) -> Result<Response, Failure> {
         let (url, headers) = self.sign(hop, |auth| auth.value().into_owned());
-        let client = pool::client_for(&url).map_err(Failure::Unreachable)?;
+        let client = pool::client_for(&url)?;
         let mut request = reqwest::Request::new(hop.method.clone(), url);
         *request.headers_mut() = headers;
         *request.body_mut() = hop.body.as_ref().map(|body| body.bytes.clone().into());
         let mut answer = client.execute(request).await?;
         let body = body_within(&mut answer, MAX_RESPONSE_BYTES as u64)
-            .await?
+            .await
+            .map_err(|error| Failure::Dropped(error.into()))?
             .ok_or(Failure::TooLarge)?;
         Ok(Response::new(
             answer.status(),
@@ -222,7 +130,13 @@ impl Upstream {
         ))
     }
 
-    fn accept(&self, response: Response, writes: bool) -> Result<Response> {
+    /// The answer if it is a success, and otherwise an error in the API's own words.
+    pub(in crate::api) fn accept(
+        &self,
+        response: Response,
+        writes: bool,
+        selection: &Selection,
+    ) -> Result<Response> {
         let status = response.status;
         if status.is_success() || status == StatusCode::NOT_MODIFIED {
             return Ok(response);
@@ -230,15 +144,23 @@ impl Upstream {
         let mut message = format!(
             "The {} API answered {}",
             self.name,
-            shape::describe_failure(&response)
+            shape::describe_failure(&response, selection)
         );
         if status.is_redirection() {
-            message.push_str("\nThe redirect was not followed: it leaves the API's origin, loops, or would turn a write into a read.");
+            let target = response.header("location").unwrap_or("no stated address");
+            let _ = write!(
+                message,
+                "\nThe request was redirected to {target:.500}. That was not followed: it leaves the API's origin, loops, or would turn a write into a read."
+            );
+            if writes {
+                message
+                    .push_str(" The write may not have happened: check before sending it again.");
+            }
         }
         if status == StatusCode::UNAUTHORIZED {
             let _ = write!(
                 message,
-                "\nThe server's operator has it call {}.",
+                "\nThe server is configured to call {}.",
                 self.summary()
             );
         }
@@ -246,73 +168,60 @@ impl Upstream {
         if status == StatusCode::NOT_FOUND {
             let _ = write!(message, "\nThe request went to {}", response.url);
         }
-        if writes && (status.is_server_error() || status.is_redirection()) {
+        if matches!(status.as_u16(), 401 | 403 | 404) {
+            for remark in &self.remarks {
+                let _ = write!(message, "\nFor the server's operator: {remark}.");
+            }
+        }
+        if !status.is_server_error() {
+            return Err(Error::refuse(message));
+        }
+        if writes {
             let _ = write!(message, "\n{}", MAY_HAVE_TAKEN_EFFECT.trim_start());
         }
-        Err(Error::refuse(message))
+        Err(Error(Cause::Upstream(message)))
     }
 
     fn explain(&self, failure: Failure, writes: bool, limit: Duration) -> Error {
-        let sent = !matches!(failure, Failure::Unreachable(_));
-        // The URL is left out because its query may hold the credential.
-        let cause = |error: reqwest::Error| Error::from(error.without_url());
-        let problem = match failure {
-            Failure::Unreachable(error) => format!("could not be reached ({})", cause(error)),
-            Failure::Dropped(error) => format!("broke off its answer ({})", cause(error)),
-            Failure::TimedOut => format!("timed out after {:.1} s", limit.as_secs_f32()),
-            Failure::TooLarge => format!(
-                "answered with more than {} MB; ask it for less",
-                MAX_RESPONSE_BYTES >> 20
+        let was_sent = !matches!(failure, Failure::Unreachable(_));
+        let (cause, problem): (fn(String) -> Cause, _) = match failure {
+            Failure::Unreachable(error) => {
+                (Cause::Upstream, format!("could not be reached ({error})"))
+            }
+            Failure::Dropped(error) => (
+                Cause::Upstream,
+                format!("broke off its answer, or sent one that cannot be read ({error})"),
+            ),
+            Failure::TimedOut => (
+                Cause::UpstreamTimedOut,
+                format!("timed out after {:.1} s", limit.as_secs_f32()),
+            ),
+            Failure::TooLarge => (
+                Cause::Refused,
+                format!(
+                    "answered with more than {} MB; ask it for less",
+                    MAX_RESPONSE_BYTES >> 20
+                ),
             ),
         };
-        let caution = if writes && sent {
+        let caution = if writes && was_sent {
             MAY_HAVE_TAKEN_EFFECT
         } else {
             ""
         };
-        Error::refuse(format!("The {} API {problem}.{caution}", self.name))
+        Error(cause(format!("The {} API {problem}.{caution}", self.name)))
     }
 }
 
-impl Hop {
-    /// Turns this into the request that `response` redirects to, if that is safe to send.
-    fn follow(&mut self, response: &Response) -> bool {
-        let keeps_method = match (response.status(), is_read(&self.method)) {
-            (307 | 308, _) | (301 | 302, true) => true,
-            (303, _) => self.method == Method::HEAD,
-            (302, false) if self.method == Method::POST => false,
-            _ => return false,
-        };
-        let target = response
-            .header("location")
-            .and_then(|location| self.url.join(location).ok());
-        let Some(target) = target.filter(|target| target.origin() == self.url.origin()) else {
-            return false;
-        };
-        self.url = target;
-        if !keeps_method {
-            (self.method, self.body) = (Method::GET, None);
-        }
-        true
-    }
-}
-
+/// The URL is left out because its query may hold the credential.
 impl From<reqwest::Error> for Failure {
     fn from(error: reqwest::Error) -> Self {
         if error.is_connect() || error.is_builder() {
-            Self::Unreachable(error)
+            Self::Unreachable(error.without_url().into())
         } else {
-            Self::Dropped(error)
+            Self::Dropped(error.without_url().into())
         }
     }
-}
-
-fn set_query<'a>(url: &mut Url, pairs: impl Iterator<Item = &'a str>) {
-    let query = pairs
-        .filter(|pair| !pair.is_empty())
-        .collect::<Vec<_>>()
-        .join("&");
-    url.set_query(Some(&*query).filter(|query| !query.is_empty()));
 }
 
 /// How long to wait before trying again, if another try could help.

@@ -58,7 +58,9 @@ impl Given {
                     args.push(format!("--{flag}={}", absolute(&value)?));
                 } else {
                     args.push(format!("--{flag}={value}"));
-                    secrets.extend(flag.ends_with("-env").then_some(value));
+                    // A variable can come with the name of its security scheme in front.
+                    let variable = value.rsplit('=').next().filter(|_| flag.ends_with("-env"));
+                    secrets.extend(variable.map(str::to_owned));
                 }
             }
         }

@@ -8,6 +8,7 @@ mod issues;
 mod repair;
 mod report;
 mod shape;
+mod spelling;
 
 use std::borrow::Cow;
 use std::sync::OnceLock;
@@ -15,11 +16,12 @@ use std::sync::OnceLock;
 use jsonschema::Validator;
 use serde_json::{Map, Value};
 
-pub(crate) use self::repair::nearest;
+use self::repair::Leeway;
 use self::report::WireNames;
 use self::shape::Shape;
+pub(crate) use self::spelling::nearest;
 use super::error::{Cause, Error, Issue, Result};
-use super::schema::{self, portable, portable_name};
+use super::schema::{self, OPEN_OBJECTS, note_real_name, portable, portable_name};
 use super::typed::Input;
 use crate::protocol::parse_value;
 
@@ -32,6 +34,8 @@ pub(crate) struct Contract {
     /// Makes the schema of an entry that keeps none until it is called.
     make: Box<dyn Fn() -> Value + Send + Sync>,
     pub is_portable: bool,
+    /// Whether a call can change something, so that no argument of it may be dropped.
+    pub writes: bool,
     description: String,
     /// The keys of an input that may be parsed directly.
     direct_keys: Option<Vec<String>>,
@@ -46,6 +50,7 @@ impl Contract {
             enforced: OnceLock::new(),
             make: Box::new(make),
             is_portable: false,
+            writes: false,
             description: String::new(),
             direct_keys: None,
             renamed: OnceLock::new(),
@@ -232,10 +237,21 @@ impl Contract {
                 fields.insert(real.clone(), value);
             }
         }
-        let mut issues = repair::repair_arguments(fields, json, &self.shape());
         let validator = self
             .validator()
             .map_err(|fault| format!("invalid schema: {fault}"))?;
+        let open = self.enforced()[OPEN_OBJECTS].as_str();
+        let leeway = Leeway {
+            only_reads: !self.writes,
+            has_open_objects: open.is_some(),
+            // Among open objects a value can be valid in a branch that does not name its key.
+            is_valid: open.is_some() && validator.is_valid(&arguments),
+            unknown_key_hint: open.unwrap_or_default(),
+        };
+        let mut issues = match &mut arguments {
+            Value::Object(fields) => repair::repair_arguments(fields, json, &self.shape(), leeway),
+            _ => Vec::new(),
+        };
         for error in validator.iter_errors(&arguments).take(issues::MAX_ISSUES) {
             issues::add_violation(&error, &arguments, &mut issues);
         }
@@ -289,7 +305,8 @@ fn rename_parameters(schema: &mut Value) -> Renamed {
             .into_iter()
             .chain(numbered)
             .find(|it| !properties.contains_key(it));
-        if let (Some(published), Some(property)) = (free, properties.shift_remove(&real)) {
+        if let (Some(published), Some(mut property)) = (free, properties.shift_remove(&real)) {
+            note_real_name(&mut property, &real);
             properties.insert(published.clone(), property);
             renamed.push((published, real));
         }

@@ -1,18 +1,22 @@
-//! Mends the slips that models and clients make, where the schema leaves only one reading.
+//! Mends the slips that models and clients make, where the schema leaves only one reading. A valid
+//! value is never changed, and nothing is dropped from a call that writes.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::sync::LazyLock;
 
 use regex::Regex;
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
 use super::issues::{MAX_ISSUES, Path};
 use super::shape::{Shape, kind_of};
+use super::spelling::{mistyped, nearest};
 use crate::protocol::parse_value;
 use crate::tool::error::Issue;
 
 /// Gemini CLI adds this to the arguments of every tool.
-const CLIENT_KEYS: [&str; 1] = ["wait_for_previous"];
+const GEMINI_KEY: &str = "wait_for_previous";
+/// Cursor adds this for a tool that has no parameters.
+const CURSOR_KEY: &str = "random_string";
 /// Above this a float no longer stands for one integer.
 const MAX_EXACT_FLOAT: f64 = 9_007_199_254_740_991.0;
 /// serde_json's own limit. JSON inside strings could otherwise nest past it.
@@ -20,19 +24,36 @@ const MAX_DEPTH: usize = 128;
 /// JSON inside strings escapes the limit on a body's values, so only this much of it is read.
 const MAX_QUOTED_BYTES: usize = 256 << 10;
 
+/// How far the repairs of one call may go.
+#[derive(Default)]
+pub(super) struct Leeway<'a> {
+    /// The call changes nothing, so a blank that its schema refuses may count as left out.
+    pub only_reads: bool,
+    /// Objects take keys that they do not name, unless their schema forbids it.
+    pub has_open_objects: bool,
+    /// The schema accepts the arguments as they are.
+    pub is_valid: bool,
+    /// Added to the refusal of an unknown argument.
+    pub unknown_key_hint: &'a str,
+}
+
 /// Gives the faults that it found on the way. `json` is the text that `arguments` were read from.
 pub(super) fn repair_arguments(
     arguments: &mut Map<String, Value>,
     json: &str,
     shape: &Shape<'_>,
+    leeway: Leeway<'_>,
 ) -> Vec<Issue> {
     // Models invent a key for a tool that has no parameters.
     if shape.declares_no_keys() && !shape.takes_other_keys() {
-        arguments.retain(|key, _| shape.requires(key));
+        arguments.retain(|key, _| shape.requires(key) || !(leeway.only_reads || key == CURSOR_KEY));
     }
-    arguments.retain(|key, _| !CLIENT_KEYS.contains(&key.as_str()) || shape.has_key(key));
+    if !shape.has_key(GEMINI_KEY) {
+        arguments.shift_remove(GEMINI_KEY);
+    }
     let mut repair = Repair {
         json,
+        leeway,
         ..Repair::default()
     };
     repair.object(arguments, shape, &Path::Root, 0);
@@ -42,7 +63,10 @@ pub(super) fn repair_arguments(
 #[derive(Default)]
 struct Repair<'a> {
     json: &'a str,
+    leeway: Leeway<'a>,
     rounded: Option<HashSet<u64>>,
+    /// Whether each pattern that was tried matches the empty text.
+    patterns: HashMap<String, bool>,
     issues: Vec<Issue>,
     quoted_bytes: usize,
 }
@@ -59,14 +83,8 @@ impl Repair<'_> {
             *value = Value::Null;
             return self.report(path, || "is nested too deeply".into());
         }
-        if let Value::String(text) = value
-            && !shape.takes("string")
-            && let Some(mut meant) = self.unquote(text)
-        {
-            make_whole(&mut meant, shape);
-            if shape.takes(kind_of(&meant)) || (is_huge(&meant) && shape.takes("integer")) {
-                *value = meant;
-            }
+        if !self.leeway.is_valid {
+            self.convert(value, shape);
         }
         match value {
             Value::Object(fields) => self.object(fields, shape, path, depth),
@@ -80,6 +98,27 @@ impl Repair<'_> {
                 "cannot be passed on exactly; an integer must be plain digits that fit in 64 bits".into()
             }),
             number => make_whole(number, shape),
+        }
+    }
+
+    /// Reads JSON out of a text, or writes a whole number as text, if only that fits the type.
+    fn convert(&mut self, value: &mut Value, shape: &Shape<'_>) {
+        match value {
+            Value::String(text) if !shape.takes("string") => {
+                let Some(mut meant) = self.unquote(text) else {
+                    return;
+                };
+                make_whole(&mut meant, shape);
+                if shape.takes(kind_of(&meant)) || (is_huge(&meant) && shape.takes("integer")) {
+                    *value = meant;
+                }
+            }
+            Value::Number(number)
+                if !number.is_f64() && !shape.takes("integer") && shape.takes("string") =>
+            {
+                *value = number.to_string().into();
+            }
+            _ => {}
         }
     }
 
@@ -112,25 +151,69 @@ impl Repair<'_> {
         path: &Path<'_>,
         depth: usize,
     ) {
-        let is_closed = shape.keys().next().is_some() && !shape.takes_other_keys();
+        self.refuse_unknown_keys(fields, shape, path);
         fields.retain(|key, value| {
-            let path = Path::Key(path, key);
-            let is_named = shape.has_key(key);
-            if is_closed && !is_named {
-                self.report(&path, || unknown_field(key, shape));
+            let (path, field) = (Path::Key(path, key), shape.field(key));
+            if self.is_bad_blank(value, &field) && shape.has_key(key) && !shape.requires(key) {
+                if !self.leeway.only_reads {
+                    self.report(&path, || {
+                        format!("cannot be {value}; give a value, or leave the field out")
+                    });
+                }
                 return false;
             }
-            let field = shape.field(key);
-            let means_absent = match value {
-                Value::Null => !field.takes("null"),
-                Value::String(text) => text.is_empty() && !field.is_free_text(),
-                _ => false,
-            };
-            if means_absent && is_named && !shape.requires(key) {
-                return false;
+            if *value == "" && !self.leeway.only_reads && field.format_needs_text() {
+                self.report(&path, || "must not be empty".into());
             }
             self.value(value, &field, &path, depth + 1);
             true
+        });
+    }
+
+    /// Whether `value` is a `null` or an empty text that its schema does not allow.
+    fn is_bad_blank(&mut self, value: &Value, shape: &Shape<'_>) -> bool {
+        let mut matches_empty = |pattern: &str| {
+            *(self.patterns.entry(pattern.to_owned())).or_insert_with(|| {
+                jsonschema::validator_for(&json!({ "pattern": pattern }))
+                    .is_ok_and(|validator| validator.is_valid(&"".into()))
+            })
+        };
+        match value {
+            Value::Null => !self.leeway.is_valid && !shape.takes("null"),
+            Value::String(text) if text.is_empty() => {
+                shape.format_needs_text()
+                    || (!self.leeway.is_valid && !shape.takes_empty_text(&mut matches_empty))
+            }
+            _ => false,
+        }
+    }
+
+    /// Reports and removes the keys that the object does not take.
+    fn refuse_unknown_keys(
+        &mut self,
+        fields: &mut Map<String, Value>,
+        shape: &Shape<'_>,
+        path: &Path<'_>,
+    ) {
+        if fields.keys().all(|key| shape.has_key(key)) || shape.takes_other_keys() {
+            return;
+        }
+        let is_root = matches!(path, Path::Root);
+        let names_keys = shape.keys().next().is_some() || (is_root && shape.declares_no_keys());
+        let is_closed = names_keys && (!self.leeway.has_open_objects || shape.forbids_other_keys());
+        // A name that was given too cannot be the one that was mistyped.
+        let unused: Vec<_> = (shape.keys().filter(|key| !fields.contains_key(*key))).collect();
+        let hint = if is_root {
+            self.leeway.unknown_key_hint
+        } else {
+            ""
+        };
+        fields.retain(|key, _| {
+            let is_taken = shape.has_key(key) || (!is_closed && mistyped(key, &unused).is_none());
+            if !is_taken {
+                self.report(&Path::Key(path, key), || unknown_field(key, shape) + hint);
+            }
+            is_taken
         });
     }
 }
@@ -162,33 +245,12 @@ fn make_whole(value: &mut Value, shape: &Shape<'_>) {
 }
 
 fn unknown_field(key: &str, shape: &Shape<'_>) -> String {
-    match nearest(key, shape.keys()) {
-        Some(meant) => format!("is not a known field; did you mean `{meant}`?"),
-        None => {
-            let known: Vec<_> = shape.keys().take(30).collect();
-            format!("is not a known field; the fields are {}", known.join(", "))
-        }
+    if let Some(meant) = nearest(key, shape.keys()) {
+        return format!("is not a known field; did you mean `{meant}`?");
     }
-}
-
-/// The candidate that `name` is most likely a slip for.
-pub(crate) fn nearest<'a>(
-    name: &str,
-    candidates: impl Iterator<Item = &'a str>,
-) -> Option<&'a str> {
-    let name = skeleton(name);
-    candidates
-        .map(|candidate| (strsim::jaro_winkler(&name, &skeleton(candidate)), candidate))
-        .filter(|(likeness, _)| *likeness > 0.75)
-        .max_by(|a, b| a.0.total_cmp(&b.0))
-        .map(|(_, candidate)| candidate)
-}
-
-/// A name without its letter case and separators, and of bounded length.
-pub(super) fn skeleton(name: &str) -> String {
-    name.chars()
-        .take(128)
-        .filter(|c| c.is_alphanumeric())
-        .flat_map(char::to_lowercase)
-        .collect()
+    let listed = shape.keys().filter(|key| !shape.field(key).is_unlisted());
+    match listed.take(30).collect::<Vec<_>>().join(", ").as_str() {
+        "" => "is not a known field; this tool takes no arguments".to_owned(),
+        known => format!("is not a known field; the fields are {known}"),
+    }
 }

@@ -7,8 +7,8 @@ use serde_json::Value;
 
 use super::ReadInput;
 use super::issues::{MAX_ISSUES, is_within, push_key};
-use super::repair::skeleton;
 use super::shape::Shape;
+use super::spelling::skeleton;
 use crate::tool::error::Issue;
 
 /// Each trial reads all of the arguments again, so their number and their bytes are limited.

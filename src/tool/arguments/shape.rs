@@ -2,10 +2,24 @@
 
 use serde_json::{Map, Value};
 
-use crate::tool::schema::{BRANCHES, items, referent};
+use crate::tool::schema::{BRANCHES, UNLISTED, items, referent};
 
 /// Bounds the work on schemas that branch without end.
 const MAX_VIEWS: usize = 512;
+/// Formats that the empty text does not have. Some APIs read an empty filter as "everything".
+const NEVER_EMPTY: [&str; 11] = [
+    "date",
+    "date-time",
+    "time",
+    "duration",
+    "email",
+    "hostname",
+    "ipv4",
+    "ipv6",
+    "uri",
+    "uuid",
+    "guid",
+];
 
 /// Every schema that may describe one value.
 pub(super) struct Shape<'a> {
@@ -117,23 +131,50 @@ impl<'a> Shape<'a> {
         let mut kinds = self.kinds().peekable();
         kinds.peek().is_none()
             || kinds.any(|it| it == kind || (it, kind) == ("number", "integer"))
-            || self.keyword("anyOf").flat_map(items).any(is_untyped)
+            || (self.keyword("anyOf").chain(self.keyword("oneOf")))
+                .flat_map(items)
+                .any(is_untyped)
     }
 
-    /// Whether any text at all, the empty one included, is a value in its own right.
-    pub(super) fn is_free_text(&self) -> bool {
-        let mut strings = self
-            .views
-            .iter()
-            .filter(|view| kinds_of(view).any(|it| it == "string"))
-            .peekable();
-        let is_free = |view: &&Value| {
-            ["enum", "const", "format", "pattern"]
-                .iter()
-                .all(|it| keyword_of(view, it).is_none())
-                || choices_of(view).iter().any(|choice| choice == "")
+    /// Whether every branch that names keys also forbids the others.
+    pub(super) fn forbids_other_keys(&self) -> bool {
+        (self.views.iter())
+            .filter(|view| keyword_of(view, "properties").is_some())
+            .all(|view| keyword_of(view, "additionalProperties").is_some_and(|it| it == false))
+    }
+
+    pub(super) fn is_unlisted(&self) -> bool {
+        self.keyword(UNLISTED).next().is_some()
+    }
+
+    fn text_views(&self) -> impl Iterator<Item = &'a Value> {
+        (self.views.iter().copied()).filter(|view| kinds_of(view).any(|it| it == "string"))
+    }
+
+    /// Whether the empty text is valid. `matches_empty` judges a pattern.
+    pub(super) fn takes_empty_text(&self, matches_empty: &mut dyn FnMut(&str) -> bool) -> bool {
+        let takes_it = |view: &Value| {
+            keyword_of(view, "minLength").is_none_or(|least| least == 0)
+                && keyword_of(view, "const").is_none_or(|only| only == "")
+                && keyword_of(view, "enum").is_none_or(|all| items(all).iter().any(|it| it == ""))
+                && (keyword_of(view, "pattern").and_then(Value::as_str))
+                    .is_none_or(&mut *matches_empty)
         };
-        self.takes("string") && (strings.peek().is_none() || strings.any(is_free))
+        let mut views = self.text_views().peekable();
+        self.takes("string") && (views.peek().is_none() || views.any(takes_it))
+    }
+
+    /// Whether a format rules out the empty text, and no pattern or choice has the last word.
+    pub(super) fn format_needs_text(&self) -> bool {
+        let needs_text = |view: &Value| {
+            keyword_of(view, "format")
+                .is_some_and(|format| NEVER_EMPTY.iter().any(|it| format == it))
+                && ["pattern", "enum"]
+                    .iter()
+                    .all(|it| keyword_of(view, it).is_none())
+        };
+        let mut views = self.text_views().peekable();
+        views.peek().is_some() && views.all(needs_text)
     }
 
     pub(super) fn is_flat(&self) -> bool {

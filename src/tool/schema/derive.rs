@@ -2,12 +2,17 @@
 
 use schemars::generate::SchemaSettings;
 use schemars::{JsonSchema, Schema, SchemaGenerator};
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use super::portable::portable_output;
 use super::{BRANCHES, for_each_child};
 
 type Generate = fn(SchemaGenerator) -> Schema;
+
+/// The formats of the number types that JavaScript holds exactly.
+const NARROW_NUMBERS: [&str; 8] = [
+    "int8", "uint8", "int16", "uint16", "int32", "uint32", "float", "double",
+];
 
 /// The exact schema of what `T` reads, with references and nulls intact.
 pub(crate) fn input_schema<T: JsonSchema>() -> Value {
@@ -79,9 +84,15 @@ fn refine(schema: &mut Value, is_input: bool, is_part: bool) {
         keywords.entry("minimum").or_insert(minimum.into());
         keywords.entry("maximum").or_insert(maximum.into());
     }
+    let format = keywords.get("format").and_then(Value::as_str);
+    let is_narrow = format.is_some_and(|format| NARROW_NUMBERS.contains(&format));
     // serde_json writes NaN and the infinities as null.
     if !is_input && keywords.get("type").is_some_and(|kind| kind == "number") {
         keywords["type"] = json!(["number", "null"]);
+    }
+    if !is_input && !is_narrow && !keywords.contains_key("enum") && !keywords.contains_key("const")
+    {
+        allow_quoted_integer(keywords);
     }
     // Unknown keys are refused, so the schema says so.
     let has_parts = BRANCHES
@@ -102,6 +113,25 @@ fn refine(schema: &mut Value, is_input: bool, is_part: bool) {
     }
     let shares_object = has_parts && (is_part || keywords.contains_key("type"));
     for_each_child(keywords, |child| refine(child, is_input, shares_object));
+}
+
+/// An integer past 2^53 is a string in `structuredContent`, where JavaScript would round it.
+fn allow_quoted_integer(keywords: &mut Map<String, Value>) {
+    let Some(declared) = keywords.get_mut("type") else {
+        return;
+    };
+    let mut kinds = declared
+        .as_array()
+        .cloned()
+        .unwrap_or_else(|| vec![declared.clone()]);
+    if kinds
+        .iter()
+        .any(|kind| kind == "integer" || kind == "number")
+        && !kinds.contains(&"string".into())
+    {
+        kinds.push("string".into());
+        *declared = kinds.into();
+    }
 }
 
 /// Joins the lines of a hard-wrapped doc comment, keeping paragraphs, lists and code as they are.

@@ -2,15 +2,22 @@
 
 mod derive;
 mod portable;
+mod prose;
 
 pub(crate) use derive::{OutputShape, input_schema};
-pub(crate) use portable::{portable, portable_name};
+pub(crate) use portable::{is_standard_format, portable, portable_name};
+pub(crate) use prose::{add_sentence, list_choices, note_real_name};
 use serde_json::{Map, Value};
 
 pub(crate) const BRANCHES: [&str; 3] = ["allOf", "anyOf", "oneOf"];
+/// Marks a property that is taken but not published.
+pub(crate) const UNLISTED: &str = "x-toolrack-unlisted";
+/// At the root, says that objects take keys which they do not name, as JSON Schema has it. Its
+/// value is added to the refusal of an unknown argument.
+pub(crate) const OPEN_OBJECTS: &str = "x-toolrack-open-objects";
 
 /// Calls `visit` on each schema directly inside `schema`, and never on data such as a `default`.
-fn for_each_child(schema: &mut Map<String, Value>, mut visit: impl FnMut(&mut Value)) {
+pub(crate) fn for_each_child(schema: &mut Map<String, Value>, mut visit: impl FnMut(&mut Value)) {
     for (keyword, value) in schema {
         match (keyword.as_str(), value) {
             (

@@ -3,7 +3,7 @@
 
 use serde_json::{Map, Value, json};
 
-use super::{BRANCHES, for_each_child, items, referent};
+use super::{BRANCHES, OPEN_OBJECTS, UNLISTED, for_each_child, items, prose, referent};
 
 type Keywords = Map<String, Value>;
 
@@ -28,6 +28,10 @@ const STANDARD_FORMATS: [&str; 12] = [
     "regex",
 ];
 
+pub(crate) fn is_standard_format(format: &str) -> bool {
+    STANDARD_FORMATS.contains(&format)
+}
+
 /// An input schema as it is published. It has no references, no nulls and no choice at its root.
 pub(crate) fn portable(schema: &Value) -> Value {
     let mut published = publish(schema, true);
@@ -37,6 +41,7 @@ pub(crate) fn portable(schema: &Value) -> Value {
             root.entry("properties").or_insert_with(|| json!({}));
         }
     }
+    prose::restate_limits(&mut published);
     published
 }
 
@@ -110,14 +115,13 @@ impl Publisher<'_> {
             return;
         };
         keywords.retain(|keyword, value| match keyword.as_str() {
-            "$schema" | "$id" | "$ref" | "$defs" | "definitions" => false,
-            "format" => value
-                .as_str()
-                .is_some_and(|format| STANDARD_FORMATS.contains(&format)),
+            "$schema" | "$id" | "$ref" | "$defs" | "definitions" | OPEN_OBJECTS => false,
+            "format" => value.as_str().is_some_and(is_standard_format),
             "default" => !value.is_null(),
             "unevaluatedProperties" => value != false,
             _ => true,
         });
+        drop_unlisted(keywords);
         for_each_child(keywords, |child| self.normalise(child));
         if let Some(inlined) = inlined {
             absorb(keywords, inlined);
@@ -188,6 +192,18 @@ fn add_missing(list: &mut Vec<Value>, more: impl IntoIterator<Item = Value>) {
     }
 }
 
+/// An object that takes unlisted properties cannot also say that it takes no others.
+fn drop_unlisted(keywords: &mut Keywords) {
+    let Some(Value::Object(properties)) = keywords.get_mut("properties") else {
+        return;
+    };
+    let all = properties.len();
+    properties.retain(|_, property| property.get(UNLISTED).is_none());
+    if properties.len() < all && keywords.get("additionalProperties") == Some(&false.into()) {
+        keywords.shift_remove("additionalProperties");
+    }
+}
+
 /// An optional input is left out, so null need not be offered.
 fn drop_null(keywords: &mut Keywords) {
     for (keyword, value) in keywords {
@@ -214,12 +230,10 @@ fn fold_branches(keywords: &mut Keywords) {
         let Some(Value::Array(branches)) = keywords.get_mut(keyword) else {
             continue;
         };
-        let is_strings = |branch: &Value| {
-            branch.get("enum").is_some() && items(&branch["enum"]).iter().all(Value::is_string)
-        };
-        if keyword != "allOf" && !branches.is_empty() && branches.iter().all(is_strings) {
+        if let Some(kind) = kind_of_constants(branches).filter(|_| keyword != "allOf") {
             let branches = std::mem::take(branches);
             keywords.shift_remove(keyword);
+            keywords.insert("type".into(), kind.into());
             fold_enum(keywords, &branches);
         } else if branches.len() == 1 {
             let branch = branches.remove(0);
@@ -227,6 +241,19 @@ fn fold_branches(keywords: &mut Keywords) {
             absorb(keywords, branch);
         }
     }
+}
+
+/// The type of the branches, if they are all lists of strings or all lists of integers.
+fn kind_of_constants(branches: &[Value]) -> Option<&'static str> {
+    let are_all = |is_kind: fn(&Value) -> bool| {
+        let is_list = |branch: &Value| {
+            branch["enum"]
+                .as_array()
+                .is_some_and(|it| it.iter().all(is_kind))
+        };
+        !branches.is_empty() && branches.iter().all(is_list)
+    };
+    (are_all(Value::is_string).then_some("string")).or(are_all(Value::is_i64).then_some("integer"))
 }
 
 /// The variants' descriptions move into the enum's own.
@@ -242,6 +269,7 @@ fn fold_enum(keywords: &mut Keywords, branches: &[Value]) {
             branch["description"].as_str().or(branch["title"].as_str()),
         ) {
             ([Value::String(name)], Some(meaning)) => lines.push(format!("- {name}: {meaning}")),
+            ([number], Some(meaning)) => lines.push(format!("- {number}: {meaning}")),
             (_, Some(text)) if own.is_none() => lines.push(text.to_owned()),
             (_, Some(text)) => lines.extend(
                 text.lines()
@@ -251,7 +279,6 @@ fn fold_enum(keywords: &mut Keywords, branches: &[Value]) {
             (_, None) => {}
         }
     }
-    keywords.insert("type".into(), "string".into());
     keywords.insert("enum".into(), choices.into());
     if !lines.is_empty() {
         keywords.insert("description".into(), lines.join("\n").into());

@@ -8,10 +8,10 @@ use std::borrow::Cow;
 use std::sync::LazyLock;
 
 use encoding_rs::{Encoding, UTF_8};
-use mime::Mime;
 use regex::bytes::Regex;
 
 use crate::net::Fetched;
+use crate::net::download::MediaType;
 use crate::page::{self, excerpt};
 use crate::{Error, Result, Stop};
 
@@ -30,10 +30,7 @@ static DECLARATION: LazyLock<Regex> = LazyLock::new(|| {
 /// # Errors
 /// The body is not text, `offset` is past its end, or `stop` was set.
 pub fn render(response: &Fetched, raw: bool, offset: usize, stop: &Stop) -> Result<String> {
-    let media: Option<Mime> = response
-        .content_type
-        .as_ref()
-        .and_then(|text| text.parse().ok());
+    let media = response.content_type.as_deref().and_then(MediaType::parse);
     let text = decode(response, media.as_ref())?;
     let mut heading = String::new();
     let text = if !raw && is_html(response, &text) {
@@ -52,10 +49,9 @@ pub fn render(response: &Fetched, raw: bool, offset: usize, stop: &Stop) -> Resu
 }
 
 /// As browsers rank them: a BOM, the header, the page's own declaration, and else UTF-8.
-fn decode<'a>(response: &'a Fetched, media: Option<&Mime>) -> Result<Cow<'a, str>> {
+fn decode<'a>(response: &'a Fetched, media: Option<&MediaType>) -> Result<Cow<'a, str>> {
     let body = &response.body;
-    let in_header = media.and_then(|media| media.get_param(mime::CHARSET));
-    let in_header = in_header.and_then(|label| Encoding::for_label(label.as_str().as_bytes()));
+    let in_header = media.and_then(|media| media.charset);
     let in_page = || {
         let start = &body[..body.len().min(DECLARATION_BYTES)];
         // JSON or a README may merely quote a declaration.
@@ -67,7 +63,7 @@ fn decode<'a>(response: &'a Fetched, media: Option<&Mime>) -> Result<Cow<'a, str
         Encoding::for_label(label.as_bytes()).map(Encoding::output_encoding)
     };
     let (text, ..) = in_header.or_else(in_page).unwrap_or(UTF_8).decode(body);
-    let essence = media.map_or("no stated type", Mime::essence_str);
+    let essence = media.map_or("no stated type", |media| &media.essence);
     if essence == "application/pdf" || page::split_chars(&text, 1024).0.contains('\0') {
         return Err(Error::refuse(format!(
             "The response (status {}) is {} bytes of binary data ({}). Only text can be fetched.",

@@ -3,7 +3,7 @@
 use serde_json::{Map, Value, json};
 
 /// The statuses that a call can fail with: the name of each shared response, and its meaning.
-const FAILURES: [(&str, &str, &str); 5] = [
+const FAILURES: [(&str, &str, &str); 6] = [
     (
         "400",
         "Invalid",
@@ -15,7 +15,12 @@ const FAILURES: [(&str, &str, &str); 5] = [
         "Failed",
         "The tool failed; `message` refers to the server's log.",
     ),
-    ("504", "TimedOut", "The tool ran out of time."),
+    ("502", "UpstreamFailed", "An API behind the tool failed."),
+    (
+        "504",
+        "TimedOut",
+        "The tool, or an API behind it, ran out of time.",
+    ),
     (
         "default",
         "Other",
