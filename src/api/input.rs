@@ -70,7 +70,7 @@ impl Input {
                 "null clears it.",
             ),
             "PATCH" | "PUT" => ("Send null to clear it.", "null clears it."),
-            _ => ("May be null, which is sent as such.", "May be null."),
+            _ => ("May be null.", "May be null."),
         };
         if takes_null(&self.schema) {
             add_sentence(&mut self.schema, own);

@@ -173,10 +173,11 @@ impl Plan {
         parameter: &Parameter,
         value: &Value,
     ) {
-        let is_null = value.is_null() && parameter.style != Style::Json;
+        let is_blank = parameter.style != Style::Json && is_blank(value);
+        let has_blank = parameter.style != Style::Json && has_blank(value);
         let is_gone =
-            is_null || (parameter.loses(value) && parameter.encoded_pairs(value).is_empty());
-        if (is_gone && input.required) || (self.writes && (is_null || parameter.loses(value))) {
+            is_blank || (parameter.loses(value) && parameter.encoded_pairs(value).is_empty());
+        if (is_gone && input.required) || (has_blank && self.writes) {
             return request.reject(&input.name, unspellable(input, parameter.location.word()));
         }
         request.set(&input.name, parameter, value);
@@ -190,7 +191,8 @@ impl Plan {
             }
         };
         let text = String::from_utf8_lossy(&payload.bytes);
-        if text.is_empty() && (input.required || self.writes) {
+        let is_widened = form.encoding == Encoding::Form && self.writes && has_blank(value);
+        if is_widened || (text.is_empty() && (input.required || self.writes)) {
             request.reject(&input.name, unspellable(input, "query"));
         } else if form.encoding == Encoding::Form {
             request.push_query(text.into_owned());
@@ -256,6 +258,23 @@ impl Plan {
             target => matches!(target, Target::WholeBody),
         })
     }
+}
+
+fn is_blank(value: &Value) -> bool {
+    match value {
+        Value::Array(items) => items.is_empty(),
+        Value::Object(fields) => fields.is_empty(),
+        other => other.is_null(),
+    }
+}
+
+/// Whether `value` is or holds something that a URL can write only as an empty text, or not at all.
+fn has_blank(value: &Value) -> bool {
+    let (items, fields) = (
+        value.as_array().into_iter().flatten(),
+        value.as_object().into_iter().flat_map(Map::values),
+    );
+    is_blank(value) || items.chain(fields).any(has_blank)
 }
 
 fn unspellable(input: &Input, place: &str) -> String {

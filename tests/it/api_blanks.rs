@@ -15,6 +15,7 @@ fn items() -> Wrapped {
             parameter("team", json!({ "type": ["string", "null"] })),
             parameter("id", json!({ "type": "array" })),
             parameter("filter", json!({ "type": "object" })),
+            { "name": "deep", "in": "query", "style": "deepObject" },
         ] })
     };
     Wrapped::new(&openapi(
@@ -42,6 +43,16 @@ async fn a_blank_filter_is_left_out_of_a_read_and_refused_in_a_write() {
         assert_has(
             api.refused("drop", json!({ name: blank })).await,
             &[&format!("{name}: "), "leave"],
+        );
+    }
+    for blank in [
+        json!({}),
+        json!({ "ids": [] }),
+        json!({ "a": { "b": null } }),
+    ] {
+        assert_has(
+            api.refused("drop", json!({ "deep": blank })).await,
+            &["deep: "],
         );
     }
     assert_eq!(

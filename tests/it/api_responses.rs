@@ -242,7 +242,7 @@ async fn redirects_are_followed_within_the_origin_only() {
         let (_, result) = api.server.invoke(tool, json!({})).await;
         let note = result["note"].as_str().unwrap();
         assert_has(note, &[&format!("redirected to {}/y", api.upstream.url)]);
-        assert_eq!(note.contains("may not have happened"), status == "303");
+        assert_eq!(note.contains("may not have happened"), tool == "write");
         let seen = api.upstream.seen().remove(1);
         assert_eq!(
             (&*seen.line, seen.header("authorization")),
@@ -280,7 +280,7 @@ async fn an_echoed_key_is_redacted_in_results_and_logs() {
         .await;
     assert_eq!(
         echoed,
-        json!({ "status": 200, "headers": { "link": "</x?key=[redacted]>" }, "body": { "key": "[redacted]" } })
+        json!({ "status": 200, "headers": { "link": "</x?key=[redacted]>" }, "note": "A credential in the answer is shown as [redacted].", "body": { "key": "[redacted]" } })
     );
 
     api.upstream
@@ -455,6 +455,16 @@ async fn following_the_offset_gives_every_item_and_character_once() {
         .invoked("read", json!({ "offset": 2 }), ok_json("[1,2]"))
         .await;
     assert_has(past["message"].to_string(), &["offset: is past the end"]);
+    for arguments in [
+        json!({ "response_offset": 5 }),
+        json!({ "response_fields": ["uuid"] }),
+    ] {
+        assert_eq!(
+            api.invoked("write", arguments, ok_json(r#"{"id":7}"#))
+                .await["body"]["id"],
+            7
+        );
+    }
     let long_refusal = || http("400 Bad", "x".repeat(4_000) + "the cause");
     let first = api.invoked("read", json!({}), long_refusal()).await;
     let offset = next_offset(first["message"].as_str().unwrap(), "offset");

@@ -177,7 +177,7 @@ fn project_tree(document: &Path) -> PathBuf {
 fn body_of(reader: &Upstream, response: Response) -> Result<Vec<u8>, String> {
     let hint = match response.status() {
         401 | 403 => {
-            "\nThe API's credential is sent for it only if the base URL has the same origin."
+            "\nThe API's credential is sent for it only if the base URL has the same origin, and in a header of its own only if a config file's `auth` names that."
         }
         _ => "",
     };

@@ -14,7 +14,7 @@ use crate::api::operation::Heading;
 use crate::api::plan::{Draft, Plan};
 use crate::api::upstream::placeholders;
 use crate::api::upstream::style::{Location, Parameter, Style};
-use crate::tool::schema::portable;
+use crate::tool::schema::{add_sentence, portable};
 
 /// With the description, a schema of this size fits one page of `describe_operation`.
 const MAX_SCHEMA_BYTES: usize = 22_000;
@@ -85,6 +85,7 @@ pub(super) fn plan(
         inputs.extend((parameters.iter()).filter_map(|it| parameter(&mut converter, endpoint, it)));
         let body = request_body::add(&mut converter, endpoint, heading, &parameters, &mut inputs);
         for input in &mut inputs {
+            explain_shape(input, &heading.path);
             input.explain_null(&heading.method, detail.nested_prose > 0);
         }
         let draft = Draft {
@@ -108,6 +109,16 @@ fn fits(plan: &Plan) -> bool {
         bytes if bytes <= MAX_SCHEMA_BYTES / 2 => true,
         bytes if bytes > MAX_SCHEMA_BYTES * 3 / 2 => false,
         _ => portable(&plan.clone().into_schema()).to_string().len() <= MAX_SCHEMA_BYTES,
+    }
+}
+
+/// Says which segments a placeholder such as `{name=shelves/*}` demands.
+fn explain_shape(input: &mut Input, path: &str) {
+    let is_in_path =
+        matches!(&input.target, Target::Parameter(it) if it.location == Location::Path);
+    let placeholder = placeholders(path).find(|it| is_in_path && it.is_named(&input.name));
+    if let Some(shape) = placeholder.and_then(|it| it.shape) {
+        add_sentence(&mut input.schema, &format!("In the form `{shape}`."));
     }
 }
 

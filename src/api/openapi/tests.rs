@@ -124,7 +124,7 @@ fn a_discriminator_lists_its_values_and_a_bare_nullable_branch_is_null() {
     let body = json!({ "oneOf": [to("A"), to("B")], "discriminator": discriminator });
     assert_eq!(
         arguments(json!({ "Body": body, "A": method, "B": method }))["properties"],
-        json!({ "method": { "type": "string", "enum": ["code", "link"] }, "age": { "type": "integer", "description": "May be null, which is sent as such." } })
+        json!({ "method": { "type": "string", "enum": ["code", "link"] }, "age": { "type": "integer", "description": "May be null." } })
     );
 }
 

@@ -70,12 +70,12 @@ impl Response {
     }
 }
 
-pub(super) fn reply(mut response: Response, selection: &Selection) -> Result<Reply> {
+pub(super) fn reply(response: Response, selection: &Selection) -> Result<Reply> {
     let shown = headers::shown(&response, &selection.declared_headers);
     let mut envelope = Envelope {
         status: response.status(),
         headers: shown.headers,
-        note: std::mem::take(&mut response.notice),
+        note: response.notice.trim().to_owned(),
         body: None,
     };
     envelope.say(&shown.note.unwrap_or_default());
@@ -178,10 +178,18 @@ impl Envelope {
                     "No field matches {missing:.150}. The response has: {known:.400}."
                 ));
             }
-            json = selected;
+            // The answer to a write cannot be asked for again.
+            if missing.len() < selection.paths.len() || !selection.is_write {
+                json = selected;
+            }
         }
-        let page = window::page(&json, selection.offset, self.room())
-            .map_err(|steps| selection.past_the_end(steps))?;
+        let page = match window::page(&json, selection.offset, self.room()) {
+            Ok(page) => page,
+            Err(steps) => {
+                self.say(selection.past_the_end(steps)?);
+                window::page(&json, 0, self.room()).map_err(|_| "a value has a first page")?
+            }
+        };
         if !page.cuts.is_empty() {
             self.say(&format!("Cut to fit: {:.400}.", page.cuts.join("; ")));
         }
@@ -200,18 +208,23 @@ impl Envelope {
         if !selection.paths.is_empty() {
             self.say("The response is not JSON, so no fields were selected.");
         }
-        let (page, note) = text_page(text, self.room(), selection);
+        let (mut page, mut note) = text_page(text, selection.offset, self.room(), selection);
         if page.is_empty() && selection.offset > 0 {
-            return Err(selection.past_the_end(text.chars().count()));
+            self.say(selection.past_the_end(text.chars().count())?);
+            (page, note) = text_page(text, 0, self.room(), selection);
         }
         self.say(&note.unwrap_or_default());
         Ok(Content::text(page))
     }
 }
 
-/// The page of `text` that `selection` asks for, and what to say if that is not all of it.
-fn text_page<'a>(text: &'a str, room: usize, selection: &Selection) -> (&'a str, Option<String>) {
-    let start = selection.offset;
+/// The page of `text` that begins at `start`, and what to say if that is not all of it.
+fn text_page<'a>(
+    text: &'a str,
+    start: usize,
+    room: usize,
+    selection: &Selection,
+) -> (&'a str, Option<String>) {
     let (page, rest) = split_chars(split_chars(text, start).1, room);
     if page.len() == text.len() {
         return (page, None);
@@ -237,18 +250,17 @@ impl Selection {
         }
     }
 
-    fn past_the_end(&self, length: usize) -> Error {
-        let done = if self.is_write {
-            "; the request itself was sent and succeeded"
-        } else {
-            ""
-        };
-        Error::invalid(
+    /// An error, but for a write: that has happened, so its caller gets a note and the first part.
+    fn past_the_end(&self, length: usize) -> Result<&'static str> {
+        if self.is_write {
+            return Ok("The offset is past the end of this answer, so it is shown from its start.");
+        }
+        Err(Error::invalid(
             self.offset_argument.as_deref().unwrap_or_default(),
             format!(
-                "is past the end of this answer, which ends at {length}. It pages through one answer, not through the API's records{done}"
+                "is past the end of this answer, which ends at {length}. It pages through one answer, not through the API's records"
             ),
-        )
+        ))
     }
 }
 
@@ -262,10 +274,8 @@ pub(super) fn describe_failure(response: &Response, selection: &Selection) -> St
         .chars()
         .nth(selection.offset.max(FAILURE_CHARS))
         .is_some();
-    let (page, cut) = match is_paged {
-        true => text_page(text, FAILURE_CHARS, selection),
-        false => text_page(text, FAILURE_CHARS, &Selection::default()),
-    };
+    let start = if is_paged { selection.offset } else { 0 };
+    let (page, cut) = text_page(text, start, FAILURE_CHARS, selection);
     match page {
         "" => message.push('.'),
         page => drop(write!(message, ": {page}")),
@@ -274,7 +284,7 @@ pub(super) fn describe_failure(response: &Response, selection: &Selection) -> St
     for (name, value) in shown.headers {
         let _ = write!(message, "\n{name}: {value}");
     }
-    let notice = Some(response.notice.clone()).filter(|notice| !notice.is_empty());
+    let notice = Some(response.notice.trim().to_owned()).filter(|notice| !notice.is_empty());
     for note in [cut, shown.note, notice].into_iter().flatten() {
         let _ = write!(message, "\n{note}");
     }

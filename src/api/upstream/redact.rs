@@ -12,14 +12,15 @@ use regex::bytes::Regex;
 use serde::de::IgnoredAny;
 
 use super::Placement;
+use super::style::Location;
 use crate::protocol::string_end;
 
 pub(super) const REDACTED: &str = "[redacted]";
 
 const PASSWORD_LABELS: &str = "pass|password|passwd|pwd|secret";
-const KEY_LABELS: &str = "key|token|secret|bearer|auth|authorization|credentials?";
+const KEY_LABELS: &str = "api[-_ ]?key|token|secret|bearer|authorization|credentials?";
 /// What stands between a label and its value in JSON, a URL, a header or a sentence.
-const AFTER_LABEL: &str = r#"(?:[ :="'\\]|%3[adAD]|%2[02]){1,8}"#;
+const AFTER_LABEL: &str = r#"(?:[ :="'\\]|%3[adAD]|%2[02]){0,8}"#;
 const WORD_START: &str = r"(?-u:\b{start-half})";
 const WORD_END: &str = r"(?-u:\b{end-half})";
 
@@ -47,22 +48,32 @@ impl Echoes {
                 hide(&BASE64_STANDARD.encode(secret), "basic");
                 // Many APIs take the key as the user name, with a fixed word as the password.
                 let is_key_first = (is_placeholder(password) && user.len() > password.len())
-                    || (is_random(user) && !is_distinctive(password));
+                    || (is_random(user) && password.len() < 16);
                 if is_key_first {
                     hide(user, KEY_LABELS);
                 }
                 if !is_key_first || !is_placeholder(password) {
                     hide(
                         password,
-                        &format!("{PASSWORD_LABELS}|{}", regex::escape(&ascii(user))),
+                        &format!("{PASSWORD_LABELS}|{}", regex::escape(&ascii(user)) + ":"),
                     );
                 }
             }
-            // An API that is sent `Token abc` may echo `abc` alone.
-            _ => hide(
-                secret.trim().split_once(' ').map_or(secret, |(_, key)| key),
-                &format!("{KEY_LABELS}|{}", regex::escape(&ascii(placement.slot().1))),
-            ),
+            _ => {
+                // `key` is a common name in data, so a parameter's name counts only as in a URL.
+                let (location, name) = placement.slot();
+                let ends = if location == Location::Header {
+                    r#"["']?:"#
+                } else {
+                    "="
+                };
+                // An API that is sent `Token abc` may echo `abc` alone.
+                let key = secret.trim().split_once(' ').map_or(secret, |(_, key)| key);
+                hide(
+                    key,
+                    &format!("{KEY_LABELS}|{}{ends}", regex::escape(&ascii(name))),
+                );
+            }
         }
         let compile = |patterns: &[String]| {
             Regex::new(&patterns.join("|")).expect("a bounded alternation of escaped literals")
@@ -157,7 +168,9 @@ fn is_distinctive(secret: &str) -> bool {
 
 /// Whether a user name is a generated key rather than a login or an address.
 fn is_random(user: &str) -> bool {
-    user.len() >= 16 && user.contains(char::is_numeric) && !user.contains('@')
+    let is_digit: Vec<_> = user.chars().map(char::is_numeric).collect();
+    let runs_of_digits = is_digit.chunk_by(bool::eq).filter(|run| run[0]).count();
+    user.len() >= 16 && runs_of_digits >= 2 && !user.contains('@')
 }
 
 /// Whether a password only fills its place, as `X`, `api_token` and `x-oauth-basic` do.
@@ -253,9 +266,9 @@ mod tests {
         assert_eq!(
             redacted(
                 &auth,
-                r#"{"id":1234,"zip":"1234","apiKey": 1234,"next":"/?appid=1234&p=1234"}"#
+                r#"{"appid":1234,"key":"1234","apiKey": 1234,"next":"/?appid=1234&p=1234"}"#
             ),
-            r#"{"id":1234,"zip":"1234","apiKey": "[redacted]","next":"/?appid=[redacted]&p=1234"}"#
+            r#"{"appid":1234,"key":"1234","apiKey": "[redacted]","next":"/?appid=[redacted]&p=1234"}"#
         );
         assert_eq!(
             &*auth.redact(b"1234 is wrong", true),
@@ -306,6 +319,12 @@ mod tests {
                 "x-oauth-basic",
                 "[redacted], x-oauth-basic",
             ),
+            (
+                "0123456789abcdef0123",
+                "Xy7kLm92Qp",
+                "[redacted], [redacted]",
+            ),
+            ("serviceaccount01", "changeme", "serviceaccount01, changeme"),
             ("admin", "administrator", "admin, administrator"),
         ] {
             let auth = Auth::basic(user, password).unwrap();

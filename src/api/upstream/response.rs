@@ -52,6 +52,7 @@ impl Response {
         let is_denial = matches!(self.status(), 401 | 403);
         if let Cow::Owned(body) = auth.redact(&self.body, is_denial) {
             self.body = body;
+            self.notice += " A credential in the answer is shown as [redacted].";
         }
         for text in [&mut self.url, &mut self.notice] {
             if let Cow::Owned(clean) = auth.redact(text.as_bytes(), false) {

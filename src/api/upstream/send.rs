@@ -103,8 +103,9 @@ impl Upstream {
             if redirects > 0 {
                 response.notice = format!("The request was redirected to {}.", response.url);
             }
-            if writes && is_read(&hop.method) {
-                response.notice += " This is what a read of that address gave. If it is a sign-in or error page, the write may not have happened.";
+            if writes && redirects > 0 {
+                response.notice +=
+                    " If this is a sign-in or error page, the write may not have happened.";
             }
             (self.credentials.iter().chain(&self.withheld)).for_each(|auth| response.redact(auth));
             return Ok(response);

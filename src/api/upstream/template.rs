@@ -6,7 +6,7 @@ pub(in crate::api) struct Placeholder<'a> {
     pub written: &'a str,
     pub name: &'a str,
     /// The segments that a value must have, as in `{name=shelves/*}`.
-    shape: Option<&'a str>,
+    pub shape: Option<&'a str>,
 }
 
 impl Placeholder<'_> {
