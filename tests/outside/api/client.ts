@@ -6,6 +6,7 @@ import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import { SHIPPED } from "../server.ts";
 
 export type Arguments = Record<string, unknown>;
+export type Api = Awaited<ReturnType<typeof connect>>;
 
 /** Connects to `place`: a URL, or the options of a program that is started on stdio. */
 export async function connect(t: TestContext, place: URL | string[], command = SHIPPED) {
@@ -20,17 +21,27 @@ export async function connect(t: TestContext, place: URL | string[], command = S
 
   async function attempt(name: string, input: Arguments, shouldFail: boolean) {
     const result = await client.callTool({ name, arguments: input });
-    const text = result.content.map((block) => (block.type === "text" ? block.text : "")).join("\n");
-    assert.equal(result.isError ?? false, shouldFail, `${name} ${JSON.stringify(input).slice(0, 600)}: ${text}`);
-    return { text, structured: result.structuredContent as any };
+    const texts = result.content.flatMap((block) => (block.type === "text" ? [block.text] : []));
+    assert.equal(result.isError ?? false, shouldFail, `${name}: ${texts.join("\n")}\ngiven ${JSON.stringify(input).slice(0, 600)}`);
+    return { texts, structured: result.structuredContent as any };
   }
   return {
     tools: async () => (await client.listTools()).tools,
-    /** The structured result, or else the text. */
+    /** The structured result, or else the JSON of the only text, or else the text. */
     call: async (name: string, input: Arguments = {}) => {
-      const { structured, text } = await attempt(name, input, false);
-      return structured ?? text;
+      const { structured, texts } = await attempt(name, input, false);
+      return structured ?? parsed(texts.join("\n"));
     },
-    refusal: async (name: string, input: Arguments) => (await attempt(name, input, true)).text,
+    /** The result as it came. */
+    result: (name: string, input: Arguments = {}) => attempt(name, input, false),
+    refusal: async (name: string, input: Arguments) => (await attempt(name, input, true)).texts.join("\n"),
   };
+}
+
+function parsed(text: string): any {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return text;
+  }
 }

@@ -1,6 +1,7 @@
 // Values that satisfy a published schema.
 export type Schema = {
   type?: string;
+  description?: string;
   enum?: unknown[];
   anyOf?: Schema[];
   properties?: Record<string, Schema>;
@@ -21,9 +22,15 @@ export type Schema = {
 /** Tried in turn against a pattern. */
 const TEXTS = ["a b/é&=?", "abc", "123", "abcdef", "ABC", "12:30", "1.5", "1h", "#abcdef", "text/plain", "attachment://a.png"];
 
+/** The first value of an enum that holds more than strings, which is published as prose. */
+const FIRST_CHOICE = /(?:One of:|Must be) (-?\d+(?:\.\d+)?|true|false|"(?:[^"\\]|\\.)*")[,.](?: |$)/g;
+
 /** With `full`, optional properties are filled in too. */
 export function generate(schema: Schema, full: boolean): unknown {
   if (schema.enum) return schema.enum.find((choice) => choice !== "") ?? "";
+  // The API's own prose comes first, and may use the same words.
+  const choice = schema.type === "string" ? undefined : [...(schema.description ?? "").matchAll(FIRST_CHOICE)].at(-1);
+  if (choice) return JSON.parse(choice[1]);
   if (schema.anyOf) return generate({ ...schema, anyOf: undefined, ...schema.anyOf[0] }, full);
   switch (schema.type) {
     case "object": {
