@@ -1,14 +1,14 @@
 // Gitea, wrapped from its own description. The suite's script starts it and sets GITEA_URL and GITEA_TOKEN.
 import assert from "node:assert/strict";
-import { test } from "node:test";
+import { test, type TestContext } from "node:test";
 import { connect, type Arguments } from "./client.ts";
 
 const GITEA = process.env.GITEA_URL!;
 const REPOSITORY = { owner: "tester", repo: "notes" };
+const OPTIONS = ["--openapi", `${GITEA}/swagger.v1.json`, "--base-url", `${GITEA}/api/v1`, "--api-key-env", "GITEA_TOKEN", "--allow-writes"];
 
 test("an agent creates a repository, a file, issues and an attachment, and pages through the issues", async (t) => {
-  const options = ["--openapi", `${GITEA}/swagger.v1.json`, "--base-url", `${GITEA}/api/v1`];
-  const api = await connect(t, [...options, "--api-key-env", "GITEA_TOKEN", "--allow-writes"]);
+  const api = await connect(t, OPTIONS);
   assert.equal((await api.tools()).length, 4);
 
   /** Searches, describes and calls, as an agent does. */
@@ -53,4 +53,74 @@ test("an agent creates a repository, a file, issues and an attachment, and pages
 
   const again = { name: "createCurrentUserRepo", arguments: { name: "notes" } };
   assert.match(await api.refusal("call_write_operation", again), /409.*already exists/);
+});
+
+/** Lists every operation as a tool, and makes a repository for one test. */
+async function withRepository(t: TestContext, repo: string) {
+  const api = await connect(t, [...OPTIONS, "--menu", "all"]);
+  await api.call("createCurrentUserRepo", { name: repo, auto_init: true, description: "Old words" });
+  return { api, at: { owner: "tester", repo } };
+}
+
+/** Where a cut result says that its rest starts. */
+function nextOffset(note = ""): number | undefined {
+  const digits = /\boffset=(\d+)/.exec(note)?.[1];
+  return digits === undefined ? undefined : Number(digits);
+}
+
+test("an empty string clears a field, and leaving it out keeps it", async (t) => {
+  const { api, at } = await withRepository(t, "clearing");
+  await api.call("repoEdit", { ...at, website: "https://example.com" });
+  assert.equal((await api.call("repoGet", at)).body.description, "Old words");
+
+  await api.call("repoEdit", { ...at, description: "" });
+  const { body } = await api.call("repoGet", at);
+  assert.deepEqual([body.description, body.website], ["", "https://example.com"]);
+});
+
+test("a blank that is not valid is refused on a write, and is no filter on a read", async (t) => {
+  const { api, at } = await withRepository(t, "blanks");
+  await api.call("issueCreateIssue", { ...at, title: "Before" });
+  for (const due_date of ["", null]) {
+    assert.match(await api.refusal("issueEditIssue", { ...at, index: 1, title: "After", due_date }), /due_date: .*leave/is);
+  }
+  const { body } = await api.call("issueListIssues", { ...at, since: "", response_fields: ["title"] });
+  assert.deepEqual(body, [{ title: "Before" }]);
+});
+
+test("a long file is read to its end by offset", async (t) => {
+  const { api, at } = await withRepository(t, "long");
+  const file = { ...at, filepath: "logs/build.log" };
+  const log = Array.from({ length: 4000 }, (_, line) => `${line}: Größe 🦀 "ok"\n`).join("");
+  await api.call("repoCreateFile", { ...file, content: Buffer.from(log).toString("base64") });
+
+  const pages: string[] = [];
+  for (let offset: number | undefined = 0; offset !== undefined; ) {
+    const { texts } = await api.result("repoGetRawFile", { ...file, offset });
+    pages.push(texts[0]);
+    offset = nextOffset(texts[1] && JSON.parse(texts[1]).note);
+    assert.ok(pages.length < 10);
+  }
+  assert.ok(pages.length > 2);
+  assert.equal(pages.join(""), log);
+});
+
+test("a list that was cut is followed by offset, and then by page, without a gap", async (t) => {
+  const { api, at } = await withRepository(t, "many");
+  const numbers = Array.from({ length: 35 }, (_, index) => index + 1);
+  for (const number of numbers) await api.call("issueCreateIssue", { ...at, title: `Issue ${number}`, body: "Words. ".repeat(150) });
+
+  const seen: number[] = [];
+  let cuts = 0;
+  for (let page = 1, offset = 0; ; ) {
+    const { body, headers, note } = await api.call("issueListIssues", { ...at, limit: 30, page, offset });
+    seen.push(...body.map((issue: any) => issue.number));
+    assert.ok(body.length > 0 && seen.length <= numbers.length);
+    offset = nextOffset(note) ?? 0;
+    if (offset > 0) cuts++;
+    else if (headers.link.includes('rel="next"')) page++;
+    else break;
+  }
+  assert.ok(cuts > 0);
+  assert.deepEqual(seen.toSorted((one, other) => one - other), numbers);
 });
