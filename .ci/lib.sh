@@ -106,6 +106,13 @@ need_python() {
     export PATH=$dir/bin:$PATH
 }
 
+# need_optimised: makes $TOOLRACK a build that is fast enough for heavy calls. OPTIMISED names one
+# that is there already, such as a release build.
+need_optimised() {
+    [[ -n ${OPTIMISED:-} ]] || cargo build --locked --profile load --bin toolrack
+    export TOOLRACK=${OPTIMISED:-$TARGET/load/toolrack}
+}
+
 # need_shared PATH: a file or folder under $SHARED. Without it the suite is skipped, except in CI.
 need_shared() {
     [[ -e $SHARED/$1 ]] && return

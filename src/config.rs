@@ -44,6 +44,10 @@ pub(crate) struct Settings {
     )]
     pub max_request_bytes: NonZeroUsize,
 
+    /// Hold about this much for all callers together [default: 24 requests of the largest size, at least 192 MiB]
+    #[arg(long, env = "MCP_MEMORY_BUDGET_BYTES", value_name = "BYTES")]
+    memory_budget_bytes: Option<NonZeroUsize>,
+
     /// Refuse a call while this many are running
     #[arg(
         long,
@@ -95,6 +99,15 @@ pub(crate) struct Settings {
     pub log_format: LogFormat,
 }
 
+impl Settings {
+    pub(crate) fn memory_budget(&self) -> usize {
+        let by_default =
+            crate::budget::DEFAULT_BYTES.max(self.max_request_bytes.get().saturating_mul(24));
+        self.memory_budget_bytes
+            .map_or(by_default, NonZeroUsize::get)
+    }
+}
+
 #[derive(ValueEnum, Clone, Copy, PartialEq)]
 pub(crate) enum LogFormat {
     Text,
@@ -134,7 +147,7 @@ pub(crate) struct HttpSettings {
     #[arg(long, env = "MCP_PUBLIC_URL", value_name = "URL", value_parser = parse_public_url)]
     pub public_url: Option<Box<Url>>,
 
-    /// Host names to answer to besides localhost, comma-separated
+    /// Host names to answer to besides localhost, comma-separated; another machine's name needs a key
     #[arg(
         long,
         env = "MCP_ALLOWED_HOSTS",
@@ -223,18 +236,58 @@ impl HttpSettings {
         }
     }
 
-    /// Whether other machines can reach the server, directly or through a proxy.
+    /// Whether other machines can reach the server, directly or through a proxy or a tunnel.
     pub(crate) fn is_public(&self) -> bool {
-        self.listens_publicly()
-            || self
-                .public_url
-                .as_ref()
-                .is_some_and(|url| !is_loopback(url))
+        self.public_setting().is_some()
+    }
+
+    /// The setting that makes the server public, if one does.
+    pub(crate) fn public_setting(&self) -> Option<&'static str> {
+        let mut hosts = self
+            .allowed_hosts
+            .iter()
+            .map(|host| host.trim())
+            .filter(|host| !host.is_empty());
+        if self.listens_publicly() {
+            Some("MCP_HTTP_HOST")
+        } else if (self.public_url.as_ref())
+            .is_some_and(|url| !is_this_machine(url.host_str().unwrap_or_default()))
+        {
+            Some("MCP_PUBLIC_URL")
+        } else {
+            hosts
+                .any(|host| !is_this_machine(host))
+                .then_some("MCP_ALLOWED_HOSTS")
+        }
     }
 
     pub(crate) fn listens_publicly(&self) -> bool {
         matches!(self.host, ListenHost::Address(address) if !address.to_canonical().is_loopback())
     }
+}
+
+/// Whether only a program on this machine would call the server by this name.
+pub(crate) fn is_this_machine(authority: &str) -> bool {
+    let host = without_port(authority)
+        .trim_end_matches('.')
+        .to_ascii_lowercase();
+    host.rsplit('.').next() == Some("localhost")
+        || host == "host.docker.internal"
+        || host
+            .parse::<IpAddr>()
+            .is_ok_and(|address| address.to_canonical().is_loopback())
+}
+
+pub(crate) fn without_port(authority: &str) -> &str {
+    // A bare IPv6 address ends in a colon and digits too.
+    if authority.bytes().filter(|byte| *byte == b':').count() > 1 && !authority.starts_with('[') {
+        return authority;
+    }
+    let before_digits = authority.trim_end_matches(|it: char| it.is_ascii_digit());
+    let host = before_digits.strip_suffix(':').unwrap_or(authority);
+    host.strip_prefix('[')
+        .and_then(|host| host.strip_suffix(']'))
+        .unwrap_or(host)
 }
 
 pub(crate) fn is_loopback(url: &Url) -> bool {

@@ -91,7 +91,7 @@ pub fn message(bytes: &[u8]) {
     let mut exchange = Exchange::new(|outbox| async move {
         let peer = Peer {
             origin: Origin::default(),
-            session: Session::parse("1_2025-03-26_7_0"),
+            session: Some(Session::parse(&format!("{:032x}_2025-03-26_7_0", 1)).unwrap()),
             mirror: None,
             outbox: &outbox,
             takes_stream: true,

@@ -40,6 +40,7 @@
 //! also depends on `serde`, `schemars` and `garde`.
 
 // A module imports only from those above it.
+mod budget;
 mod ids;
 mod protocol;
 

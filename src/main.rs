@@ -6,5 +6,12 @@ mod tools;
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> std::process::ExitCode {
+    // The allocator gives freed memory back only when it is next used, which an idle server never does.
+    std::thread::spawn(|| {
+        loop {
+            std::thread::sleep(std::time::Duration::from_secs(1));
+            mimalloc::collect(false);
+        }
+    });
     toolrack::Server::builder().run()
 }

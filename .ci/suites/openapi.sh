@@ -3,6 +3,6 @@
 source .ci/lib.sh
 need_shared openapi/SOURCES.tsv
 need_node
+need_optimised
 
-# The limit covers a whole file, and a debug build is slow to make the largest schemas.
-node_test --test-timeout=600000 tests/outside/api/{descriptions,search,styles}.test.ts
+node_test tests/outside/api/{descriptions,search,styles}.test.ts

@@ -122,13 +122,22 @@ impl Operation {
         }
     }
 
-    async fn call(&self, arguments: &Map<String, Value>, ctx: &Context) -> Result<Reply> {
+    async fn call(
+        self: &Arc<Self>,
+        arguments: &Map<String, Value>,
+        ctx: &Context,
+    ) -> Result<Reply> {
+        if self.plan.get().is_none() {
+            let operation = Arc::clone(self);
+            ctx.blocking(move |_| Ok(_ = operation.plan())).await?;
+        }
         let mut request = Request::new(self.heading.method.clone(), &self.heading.path);
         let selection = self.plan().fill(&mut request, arguments);
         if ctx.state::<DryRun>().is_ok() {
             return self.upstream.preview(request).map(Reply::text);
         }
-        let response = self.upstream.send_for(request, &selection, ctx).await?;
-        shape::reply(response, &selection)
+        self.upstream
+            .send_for(request, selection, ctx, shape::reply)
+            .await
     }
 }

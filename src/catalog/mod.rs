@@ -85,7 +85,7 @@ impl Catalog {
     }
 
     /// Whether the tool is served and `caller` may call it.
-    pub(crate) fn allows(&self, name: &str, caller: &Caller) -> bool {
+    pub fn allows(&self, name: &str, caller: &Caller) -> bool {
         self.snapshot()
             .find(Kind::Tool, name)
             .is_some_and(|tool| caller.has_scopes(&tool.scopes))

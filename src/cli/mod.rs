@@ -108,6 +108,11 @@ fn parse(builder: &Builder) -> Command {
 
 impl Command {
     async fn run(self, builder: Builder) -> Result<()> {
+        // Under `ulimit -f`, a write that is too large then fails instead of killing the process.
+        #[cfg(unix)]
+        drop(tokio::signal::unix::signal(
+            rustix::process::Signal::XFSZ.as_raw().into(),
+        )?);
         match self {
             Self::Serve(serve) => serve.run(builder).await,
             Self::Check(serve) => check::run(&serve, builder).await,

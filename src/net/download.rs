@@ -1,20 +1,36 @@
 //! What all of our HTTP clients have in common.
 
 use std::io;
-use std::pin::Pin;
+use std::sync::Arc;
+use std::time::Instant;
 
-use async_compression::futures::bufread::{BrotliDecoder, GzipDecoder, ZlibDecoder};
 use encoding_rs::Encoding;
-use futures_util::io::BufReader;
-use futures_util::{AsyncBufRead, AsyncBufReadExt, TryStreamExt, stream};
-use reqwest::header::{ACCEPT_ENCODING, CONTENT_ENCODING, HeaderMap, HeaderValue};
+use reqwest::header::{ACCEPT_ENCODING, HeaderMap, HeaderValue};
 use reqwest::{Client, ClientBuilder, Response};
 
-use crate::page::excerpt;
+use super::unpack::{self, Coding};
+use crate::budget::{Budget, Busy, Hold, Lane};
 
-const UNPACKED_CHUNK_BYTES: usize = 64 << 10;
+/// A body is held as it came, and once more as the text or the selection that is made from it.
+const COPIES: usize = 2;
+/// This much is unpacked in less time than handing it to another thread would take.
+const UNPACKED_ON_WORKER: usize = 256 << 10;
+/// Few real bodies unpack to more than this many times their size.
+const USUAL_RATIO: usize = 16;
 
-type Reader<'a> = Pin<Box<dyn AsyncBufRead + Send + 'a>>;
+/// Why a body could not be had.
+pub(crate) enum Fault {
+    TooLarge,
+    Busy(Busy),
+    Broken(io::Error),
+}
+
+/// The limits of one download.
+pub(crate) struct Allowance<'a> {
+    pub bytes: usize,
+    pub budget: &'a Arc<Budget>,
+    pub deadline: Instant,
+}
 
 /// A `Content-Type` header. Servers add spaces and stray semicolons that a strict parser refuses.
 pub(crate) struct MediaType {
@@ -47,78 +63,80 @@ pub(crate) fn client_builder() -> ClientBuilder {
         .no_zstd()
 }
 
-/// The decompressed body, or `None` as soon as it is known to be over `limit` bytes.
+/// The decompressed body, and the part of the budget that it takes.
 pub(crate) async fn body_within(
     response: &mut Response,
-    limit: u64,
-) -> io::Result<Option<Vec<u8>>> {
-    if response
-        .content_length()
-        .is_some_and(|length| length > limit)
-    {
-        return Ok(None);
+    allowance: Allowance<'_>,
+) -> Result<(Vec<u8>, Hold), Fault> {
+    let stated = response.content_length().unwrap_or(0);
+    if stated > allowance.bytes as u64 {
+        return Err(Fault::TooLarge);
     }
-    let mut reader = unpacked(response).await?;
-    let mut body = Vec::new();
-    loop {
-        let chunk = reader.fill_buf().await?;
-        let length = chunk.len();
-        if length == 0 {
-            return Ok(Some(body));
+    let mut hold = allowance.budget.empty_hold();
+    allowance.cover(&mut hold, stated as usize * COPIES).await?;
+    let mut body = Vec::with_capacity(stated as usize);
+    let broken = |error: reqwest::Error| Fault::Broken(io::Error::other(error.without_url()));
+    while let Some(chunk) = response.chunk().await.map_err(broken)? {
+        if body.len() + chunk.len() > allowance.bytes {
+            return Err(Fault::TooLarge);
         }
-        if (body.len() + length) as u64 > limit {
-            return Ok(None);
-        }
-        body.extend_from_slice(chunk);
-        reader.consume_unpin(length);
+        allowance
+            .cover(&mut hold, (body.len() + chunk.len()) * COPIES)
+            .await?;
+        body.extend_from_slice(&chunk);
     }
-}
-
-async fn unpacked(response: &mut Response) -> io::Result<Reader<'_>> {
-    let codings: Vec<_> = (response.headers().get_all(CONTENT_ENCODING).iter())
-        .flat_map(|codings| codings.as_bytes().split(|byte| *byte == b','))
-        .map(|coding| String::from_utf8_lossy(coding).trim().to_ascii_lowercase())
-        .collect();
-    let chunks = stream::try_unfold(response, |response| async {
-        let chunk = response.chunk().await;
-        let chunk = chunk.map_err(|error| io::Error::other(error.without_url()))?;
-        io::Result::Ok(chunk.map(|chunk| (chunk, response)))
-    });
-    let mut reader: Reader = Box::pin(Box::pin(chunks).into_async_read());
     // The answer to a HEAD names the coding of a body that it does not have.
-    if reader.fill_buf().await?.is_empty() {
-        return Ok(Box::pin(futures_util::io::empty()));
+    if !body.is_empty() {
+        for coding in unpack::codings(response.headers()).map_err(Fault::Broken)? {
+            (body, hold) = allowance.unpack(coding, body, hold).await?;
+        }
     }
-    macro_rules! through {
-        ($decoder:ident) => {{
-            let mut decoder = $decoder::new(reader);
-            decoder.multiple_members(true);
-            Box::pin(BufReader::with_capacity(UNPACKED_CHUNK_BYTES, decoder))
-        }};
+    Ok((body, hold))
+}
+
+impl Allowance<'_> {
+    async fn cover(&self, hold: &mut Hold, bytes: usize) -> Result<(), Fault> {
+        hold.cover(bytes, Lane::Work, self.deadline)
+            .await
+            .map_err(Fault::Busy)
     }
-    let mut layers = codings.iter().rev().filter(|coding| is_compression(coding));
-    for coding in layers.by_ref().take(2) {
-        reader = match coding.as_str() {
-            "gzip" | "x-gzip" => through!(GzipDecoder),
-            "deflate" => through!(ZlibDecoder),
-            "br" => through!(BrotliDecoder),
-            other => {
-                return Err(io::Error::other(format!(
-                    "it is compressed as {}; only gzip, deflate and br can be read",
-                    excerpt(other)
-                )));
+
+    /// Room is taken before it is filled. A body that needs more than was guessed is measured to its
+    /// end and unpacked again, so one that is past the limit never takes much memory.
+    async fn unpack(
+        &self,
+        coding: Coding,
+        mut packed: Vec<u8>,
+        mut hold: Hold,
+    ) -> Result<(Vec<u8>, Hold), Fault> {
+        let (limit, small) = (self.bytes, UNPACKED_ON_WORKER.min(self.bytes));
+        if packed.len() <= small
+            && let Ok(body) = unpack::within(coding, &packed, small, small)?
+        {
+            self.cover(&mut hold, body.len() * COPIES).await?;
+            return Ok((body, hold));
+        }
+        let mut room = (packed.len() * USUAL_RATIO).max(small).min(limit);
+        loop {
+            self.cover(&mut hold, packed.len() + room * COPIES).await?;
+            let turn = self.budget.turn(self.deadline).await.map_err(Fault::Busy)?;
+            let work = tokio::task::spawn_blocking(move || {
+                let _turn = turn;
+                (unpack::within(coding, &packed, room, limit), packed, hold)
+            });
+            let unpacked;
+            (unpacked, packed, hold) = work.await.map_err(io::Error::other)?;
+            match unpacked? {
+                Ok(body) => return Ok((body, hold)),
+                Err(size) if size > limit => return Err(Fault::TooLarge),
+                Err(size) => room = size,
             }
-        };
-    }
-    match layers.next() {
-        Some(_) => Err(io::Error::other("it is compressed more than twice")),
-        None => Ok(reader),
+        }
     }
 }
 
-/// Servers also put `identity`, `none` and charsets in `Content-Encoding`.
-fn is_compression(coding: &str) -> bool {
-    ["zip", "deflate", "br", "zstd", "compress"]
-        .iter()
-        .any(|name| coding.contains(name))
+impl From<io::Error> for Fault {
+    fn from(error: io::Error) -> Self {
+        Self::Broken(error)
+    }
 }

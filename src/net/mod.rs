@@ -6,18 +6,22 @@ mod address;
 pub(crate) mod download;
 mod guard;
 mod settings;
+mod unpack;
 
 use std::error::Error as StdError;
-use std::time::Duration;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderName, LOCATION};
 use reqwest::{Client, Proxy, Response, redirect};
 use tokio::sync::OnceCell;
 use url::Url;
 
+use download::{Allowance, Fault};
 use guard::NotPublic;
 pub use settings::Settings;
 
+use crate::budget::{self, Budget, Hold, Lane};
 use crate::page::excerpt;
 use crate::{Error, Result};
 
@@ -28,6 +32,7 @@ const MAX_URL_BYTES: usize = 8192;
 pub struct Fetcher {
     timeout: Duration,
     max_bytes: u64,
+    budget: Arc<Budget>,
     exceptions: Vec<String>,
     proxy: Option<Proxy>,
     /// Dials public addresses only.
@@ -48,6 +53,18 @@ pub struct Fetched {
     pub content_type: Option<String>,
     /// The body, decompressed.
     pub body: Vec<u8>,
+    hold: Hold,
+}
+
+impl Fetched {
+    /// Waits until the budget has room for `bytes` of work on the body, and keeps that room.
+    pub(crate) async fn reserve(&mut self, bytes: usize, deadline: Instant) -> Result<()> {
+        (self
+            .hold
+            .cover(self.body.len() + bytes, Lane::Work, deadline)
+            .await)
+            .map_err(Error::busy)
+    }
 }
 
 impl Fetcher {
@@ -61,6 +78,7 @@ impl Fetcher {
         Ok(Self {
             timeout: Duration::from_millis(settings.fetch_timeout_ms),
             max_bytes: settings.max_response_bytes,
+            budget: Budget::new(budget::DEFAULT_BYTES),
             exceptions: entries
                 .filter(|entry| !entry.is_empty())
                 .map(guard::parse_exception)
@@ -72,6 +90,11 @@ impl Fetcher {
             guarded: OnceCell::new(),
             trusting: OnceCell::new(),
         })
+    }
+
+    /// Counts what is fetched against a server's budget.
+    pub(crate) fn within(self, budget: Arc<Budget>) -> Self {
+        Self { budget, ..self }
     }
 
     /// The time allowed for a whole fetch.
@@ -107,13 +130,14 @@ impl Fetcher {
     }
 
     async fn follow(&self, mut url: Url) -> Result<Fetched> {
+        let deadline = Instant::now() + self.timeout.min(Duration::from_hours(24));
         for _ in 0..=MAX_REDIRECTS {
             let request = self.client_for(&url).await?.get(url.clone());
             let request = request.header(ACCEPT, "text/markdown, text/html;q=0.9, */*;q=0.8");
             let response = request.send().await.map_err(|e| explain(&e, &url))?;
             let redirects = matches!(response.status().as_u16(), 301..=303 | 307 | 308);
             let Some(location) = header(&response, LOCATION).filter(|_| redirects) else {
-                return self.read(response, url).await;
+                return self.read(response, url, deadline).await;
             };
             url = url.join(&location).map_err(|error| {
                 let location = excerpt(&location);
@@ -180,11 +204,24 @@ impl Fetcher {
         cell.get_or_try_init(build).await
     }
 
-    async fn read(&self, mut response: Response, mut url: Url) -> Result<Fetched> {
-        let body = download::body_within(&mut response, self.max_bytes).await;
-        let body = body
-            .map_err(|e| explain(&e, &url))?
-            .ok_or_else(|| self.too_large())?;
+    async fn read(
+        &self,
+        mut response: Response,
+        mut url: Url,
+        deadline: Instant,
+    ) -> Result<Fetched> {
+        let allowance = Allowance {
+            bytes: self.max_bytes.try_into().unwrap_or(usize::MAX),
+            budget: &self.budget,
+            deadline,
+        };
+        let (body, hold) = (download::body_within(&mut response, allowance).await).map_err(
+            |fault| match fault {
+                Fault::TooLarge => self.too_large(),
+                Fault::Busy(busy) => Error::busy(busy),
+                Fault::Broken(error) => explain(&error, &url),
+            },
+        )?;
         // These fail only for URLs with no host.
         let _ = (url.set_username(""), url.set_password(None));
         Ok(Fetched {
@@ -192,6 +229,7 @@ impl Fetcher {
             status: response.status().as_u16(),
             content_type: header(&response, CONTENT_TYPE),
             body,
+            hold,
         })
     }
 

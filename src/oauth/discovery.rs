@@ -8,13 +8,14 @@ use serde::de::DeserializeOwned;
 use url::Url;
 
 use super::keys::KeySet;
+use crate::budget::{Budget, DEFAULT_BYTES};
 use crate::config::is_loopback;
-use crate::net::download::{body_within, client_builder};
+use crate::net::download::{Allowance, Fault, body_within, client_builder};
 use crate::tool::error::{Error, Result};
 
 /// For all the requests together: callers are waiting.
 const TIME_LIMIT: Duration = Duration::from_secs(10);
-const MAX_DOCUMENT_BYTES: u64 = 1 << 20;
+const MAX_DOCUMENT_BYTES: usize = 1 << 20;
 
 #[derive(Deserialize)]
 struct Metadata {
@@ -100,8 +101,20 @@ async fn get<T: DeserializeOwned>(client: &Client, url: &Url) -> Result<T> {
     if !response.status().is_success() {
         return Err(Error::refuse(response.status().to_string()));
     }
-    let body = body_within(&mut response, MAX_DOCUMENT_BYTES).await?;
-    let body = body.ok_or_else(|| Error::refuse(format!("over {MAX_DOCUMENT_BYTES} bytes")))?;
+    // No caller can make this happen more often, so it need not wait behind callers for memory.
+    let allowance = Allowance {
+        bytes: MAX_DOCUMENT_BYTES,
+        budget: &Budget::new(DEFAULT_BYTES),
+        deadline: std::time::Instant::now() + TIME_LIMIT,
+    };
+    let (body, _) = body_within(&mut response, allowance)
+        .await
+        .map_err(|fault| match fault {
+            Fault::Broken(error) => error.into(),
+            Fault::TooLarge | Fault::Busy(_) => {
+                Error::refuse(format!("over {MAX_DOCUMENT_BYTES} bytes"))
+            }
+        })?;
     Ok(serde_json::from_slice(&body)?)
 }
 

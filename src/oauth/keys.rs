@@ -1,19 +1,21 @@
 //! The keys that an issuer published at one moment, and the tokens that they have vouched for.
 
-use std::collections::HashMap;
-use std::sync::{PoisonError, RwLock};
+use std::num::NonZeroUsize;
+use std::sync::{Mutex, PoisonError};
 use std::time::Instant;
 
 use jsonwebtoken::jwk::{Jwk, KeyOperations, PublicKeyUse};
 use jsonwebtoken::{Algorithm, AlgorithmFamily, DecodingKey, Header};
+use lru::LruCache;
 use serde::Deserialize;
 use serde_json::Value;
 
 use super::token::{Fault, Rules, Verified};
 use crate::tool::Caller;
 
-/// Checking a signature takes longer than the rest of a call, so this many results are kept.
-const MAX_REMEMBERED_TOKENS: usize = 4096;
+/// Checking a signature takes longer than the rest of a call, so the results for the tokens that
+/// were used last are kept.
+const MAX_REMEMBERED_TOKENS: NonZeroUsize = NonZeroUsize::new(16_384).unwrap();
 
 /// A JWK set. Its members are read one by one, so that a strange key does not spoil the rest.
 #[derive(Deserialize)]
@@ -25,7 +27,7 @@ pub(super) struct KeySet {
     keys: Vec<Key>,
     pub fetched: Instant,
     /// Goes with the set, so a token does not outlive its key.
-    verified: RwLock<HashMap<Box<[u8]>, Verified>>,
+    verified: Mutex<LruCache<Box<[u8]>, Verified>>,
 }
 
 struct Key {
@@ -74,27 +76,18 @@ impl KeySet {
         Self {
             keys,
             fetched: Instant::now(),
-            verified: RwLock::default(),
+            verified: LruCache::sparse(MAX_REMEMBERED_TOKENS).into(),
         }
     }
 
     pub(super) fn check(&self, token: &[u8], rules: &Rules) -> Result<Caller, Fault> {
-        let remembered = self.verified.read().unwrap_or_else(PoisonError::into_inner);
-        if let Some(verified) = remembered.get(token) {
+        let remembered = || self.verified.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(verified) = remembered().get(token) {
             return verified.caller();
         }
-        drop(remembered);
-
         let verified = self.verify(token, rules)?;
         let caller = verified.caller()?;
-        let mut remembered = self
-            .verified
-            .write()
-            .unwrap_or_else(PoisonError::into_inner);
-        if remembered.len() >= MAX_REMEMBERED_TOKENS {
-            remembered.clear();
-        }
-        remembered.insert(token.into(), verified);
+        remembered().put(token.into(), verified);
         Ok(caller)
     }
 

@@ -3,6 +3,7 @@
 mod discovery;
 mod issuer;
 mod keys;
+mod kind;
 mod token;
 
 use std::collections::BTreeSet;

@@ -1,7 +1,7 @@
 //! What makes a JWT an access token for this server, and who it names.
 
 use jsonwebtoken::errors::ErrorKind;
-use jsonwebtoken::{Algorithm, DecodingKey, Validation, get_current_timestamp};
+use jsonwebtoken::{Algorithm, DecodingKey, TokenData, Validation, get_current_timestamp};
 use serde_json::{Map, Value};
 
 use crate::tool::Caller;
@@ -87,7 +87,7 @@ impl Rules {
             ..self.0.clone()
         };
         let decoded = jsonwebtoken::decode::<Map<String, Value>>(token, key, &validation);
-        let claims = decoded.map_err(|error| Fault::of(error.kind()))?.claims;
+        let TokenData { header, claims, .. } = decoded.map_err(|error| Fault::of(error.kind()))?;
         // The library also takes a list that merely holds our issuer.
         if !claims.get("iss").is_some_and(Value::is_string) {
             return Err(Fault::of(&ErrorKind::InvalidIssuer));
@@ -98,6 +98,7 @@ impl Rules {
                 "The token is bound to a key (cnf), and this server takes only bearer tokens.",
             ));
         }
+        super::kind::check(header.typ.as_deref(), &claims).map_err(Fault::Other)?;
         let subject = claims.get("sub").and_then(Value::as_str);
         let subject = (subject.filter(|subject| !subject.is_empty())).ok_or(Fault::Other(
             "The token names nobody: it needs a sub claim.",

@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use super::revision::Revision;
 use super::session::{Capability, Session};
+use crate::budget::Hold;
 
 /// The last message of an exchange.
 pub(crate) struct Response {
@@ -14,6 +15,8 @@ pub(crate) struct Response {
     pub status: Status,
     /// Set by a handshake.
     pub session: Option<Box<Session>>,
+    /// Counts a large body against the budget. A transport keeps it until the body has left.
+    pub hold: Option<Box<Hold>>,
 }
 
 /// What a transport with status codes should say about a response.
@@ -28,6 +31,7 @@ pub(crate) enum Status {
 }
 
 impl Status {
+    pub(crate) const OVERLOADED: Self = Self::RetryAfter(503, 1);
     pub(crate) const OK: Self = Self::Code(200);
     const BAD_REQUEST: Self = Self::Code(400);
 
@@ -45,6 +49,7 @@ impl Response {
             body,
             status: Status::OK,
             session: None,
+            hold: None,
         }
     }
 
@@ -63,9 +68,8 @@ impl Response {
         let id = id.map(|id| format!(r#""id":{id},"#)).unwrap_or_default();
         let body = format!(r#"{{"jsonrpc":"2.0",{id}"error":{}}}"#, json!(error.0));
         Self {
-            body: body.into_bytes(),
             status: error.0.status,
-            session: None,
+            ..Self::ok(body.into_bytes())
         }
     }
 }

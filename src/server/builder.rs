@@ -120,7 +120,8 @@ impl Builder {
         state.insert(catalog.clone());
         state.insert(self.about.clone());
         state.insert(workspace);
-        state.insert(fetcher);
+        let limits = super::limits::Limits::new(&settings);
+        state.insert(fetcher.within(limits.budget.clone()));
         for setup in self.setups {
             state = setup(state).await?;
         }
@@ -134,7 +135,7 @@ impl Builder {
             stateless_members: format!(
                 r#""resultType":"complete","_meta":{{"io.modelcontextprotocol/serverInfo":{server_info}}}"#
             ),
-            limits: super::limits::Limits::new(&settings),
+            limits,
             seal: Seal::new(settings.state_key.as_deref())?,
             about: self.about,
             hooks: self.hooks,

@@ -1,6 +1,7 @@
 //! The one call path: authorise, admit, run with a deadline, catch panics, record.
 
 use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use futures_util::FutureExt;
@@ -8,6 +9,7 @@ use futures_util::future::LocalBoxFuture;
 
 use super::hook::Call;
 use super::{Core, unless};
+use crate::budget::Budget;
 use crate::config::LogFormat;
 use crate::ids::random;
 use crate::protocol::{Capabilities, LogLevel};
@@ -74,12 +76,7 @@ impl Core {
         Duration::from_millis(self.settings.tool_timeout_ms.get())
     }
 
-    pub(super) fn look_up(
-        &self,
-        kind: Kind,
-        name: &str,
-        caller: &Caller,
-    ) -> Result<std::sync::Arc<Entry>> {
+    pub(super) fn look_up(&self, kind: Kind, name: &str, caller: &Caller) -> Result<Arc<Entry>> {
         self.catalog
             .snapshot()
             .look_up(kind, name, caller)
@@ -166,6 +163,10 @@ impl Drop for Record<'_> {
 impl Host for Core {
     fn state(&self) -> &State {
         &self.state
+    }
+
+    fn budget(&self) -> &Arc<Budget> {
+        &self.limits.budget
     }
 
     fn call<'a>(

@@ -11,8 +11,8 @@ use super::{Core, Server};
 use crate::catalog::List;
 use crate::ids::random;
 use crate::protocol::{
-    Capabilities, LogLevel, Message, Raw, Response, Revision, RpcError, Session, params_of, parse,
-    parse_value,
+    Capabilities, LogLevel, Message, Raw, Response, Revision, RpcError, Session, Status, params_of,
+    parse, parse_value,
 };
 
 impl Server {
@@ -55,16 +55,22 @@ impl Server {
                 .map(|message| self.dispatch_one(message, peer)),
         )
         .await;
-        let responses: Vec<_> = responses.into_iter().flatten().collect();
-        let bodies: Vec<_> = responses
+        let size = responses
             .iter()
-            .map(|response| response.body.as_slice())
-            .collect();
-        let body = [b"[", bodies.join(&b',').as_slice(), b"]"].concat();
-        Ok((!responses.is_empty()).then(|| Response {
-            session: responses.into_iter().find_map(|response| response.session),
-            ..Response::ok(body)
-        }))
+            .flatten()
+            .map(|it| it.body.len() + 1)
+            .sum::<usize>();
+        let mut batch = Response::ok(Vec::with_capacity(size + 1));
+        batch.hold = Some(self.0.budget().hold(size).into());
+        for response in responses.into_iter().flatten() {
+            batch
+                .body
+                .push(if batch.body.is_empty() { b'[' } else { b',' });
+            batch.body.extend(response.body);
+            batch.session = batch.session.or(response.session);
+        }
+        batch.body.push(b']');
+        Ok((size > 0).then_some(batch))
     }
 
     async fn dispatch_one(&self, text: &str, peer: &Peer<'_>) -> Option<Response> {
@@ -100,7 +106,12 @@ impl Server {
             }
             Err(error) => Err(error),
         };
-        Some(answered.unwrap_or_else(|error| Response::error(Some(id), error)))
+        let mut response = answered.unwrap_or_else(|error| Response::error(Some(id), error));
+        if let Err(message) = self.0.count_reply(&mut response) {
+            response =
+                Response::error(Some(id), RpcError::turned_away(Status::OVERLOADED, message));
+        }
+        Some(response)
     }
 
     async fn answer(&self, request: &Request<'_>) -> Result<Response, RpcError> {

@@ -6,7 +6,7 @@ use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 use super::Server;
-use crate::protocol::{Capabilities, Response};
+use crate::protocol::{Capabilities, Response, Status};
 use crate::tool::error::{Error, Result};
 use crate::tool::{Context, Kind, Listener, LogFilter, Origin, Outbox, Questions, Reply};
 
@@ -38,10 +38,16 @@ impl Server {
                 logs: LogFilter::Off,
             }
         });
-        match self.call_by_name(tool, arguments, origin, listener).await {
+        let mut response = match self.call_by_name(tool, arguments, origin, listener).await {
             Ok(reply) => Response::ok(reply.into_json()),
             Err(error) => failure_json(&error),
+        };
+        if let Err(message) = self.0.count_reply(&mut response) {
+            let body = json!({ "error": "overloaded", "message": message });
+            response = Response::ok(body.to_string().into_bytes());
+            response.status = Status::OVERLOADED;
         }
+        response
     }
 
     async fn call_by_name(

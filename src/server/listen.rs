@@ -71,7 +71,7 @@ impl Core {
         let _share = self
             .limits
             .streams
-            .take(1)
+            .take()
             .map_err(|error| rpc_error(&error, request))?;
         let changes = self.catalog.changes();
 
@@ -158,7 +158,7 @@ impl Server {
         let core = self.0.clone();
         let changes = core.catalog.changes();
         Exchange::new(|outbox| async move {
-            let _share = match core.limits.streams.take(1) {
+            let _share = match core.limits.streams.take() {
                 Ok(share) => share,
                 Err(error) => return Some(super::failure_json(&error)),
             };

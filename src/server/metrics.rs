@@ -68,7 +68,12 @@ impl Core {
         registry.register(
             "calls_in_flight",
             "Calls that are running",
-            gauge(self.limits.calls.level()),
+            gauge(self.limits.calls.level() + self.budget().lingering()),
+        );
+        registry.register(
+            "held_bytes",
+            "Memory that is held for callers",
+            gauge(self.budget().held_bytes()),
         );
         registry.register(
             "streams_open",

@@ -25,12 +25,13 @@ pub use self::builder::Builder;
 pub(crate) use self::exchange::{Event, Exchange};
 pub use self::hook::Call;
 pub(crate) use self::invoke::failure_json;
-pub(crate) use self::limits::Gauge;
+pub(crate) use self::limits::{COPIES_OF_A_MESSAGE, weigh};
 pub(crate) use self::request::Peer;
 pub(crate) use self::unless::unless;
+use crate::budget::{Budget, UNCOUNTED_BYTES};
 use crate::catalog::Catalog;
 use crate::config::Settings;
-use crate::protocol::Revision;
+use crate::protocol::{Response, Revision};
 use crate::seal::Seal;
 use crate::tool::State;
 
@@ -122,6 +123,26 @@ impl Server {
 impl Core {
     pub(crate) fn is_closing(&self) -> bool {
         self.is_closing.load(SeqCst)
+    }
+
+    pub(crate) fn budget(&self) -> &Arc<Budget> {
+        &self.limits.budget
+    }
+
+    /// Counts a large response against the budget until it has left. With no room for it, the error
+    /// says what to tell the caller instead.
+    fn count_reply(&self, response: &mut Response) -> Result<(), String> {
+        let bytes = response.body.len();
+        if bytes > UNCOUNTED_BYTES {
+            let hold = self.budget().hold_reply(bytes).map_err(|busy| {
+                format!(
+                    "The request was served, and what it did has taken effect, but the server has no room for its reply of {bytes} bytes ({}). If it is safe to repeat, try again shortly.",
+                    busy.0
+                )
+            })?;
+            response.hold = Some(hold.into());
+        }
+        Ok(())
     }
 
     pub(crate) fn calls_in_flight(&self) -> usize {

@@ -134,7 +134,7 @@ impl Server {
     }
 
     async fn ask_on_stream(&self, round: &mut Round, request: &Request<'_>) -> Result<()> {
-        let _stream = self.0.limits.streams.take(1)?;
+        let _stream = self.0.limits.streams.take()?;
         let client = request
             .peer
             .client()

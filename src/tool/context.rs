@@ -12,16 +12,18 @@ use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 use super::caller::Caller;
-use super::error::Result;
+use super::error::{Error, Result};
 use super::outbox::Outbox;
 use super::reply::Reply;
 use super::state::State;
 use super::stop::{Stop, StopOnDrop};
+use crate::budget::Budget;
 use crate::protocol::{LogLevel, notification};
 
 /// The server, as far as a handler needs it.
 pub(crate) trait Host {
     fn state(&self) -> &State;
+    fn budget(&self) -> &Arc<Budget>;
     fn call<'a>(
         &'a self,
         name: &'a str,
@@ -153,9 +155,10 @@ impl Context {
         self.deadline.get().map_or(Duration::MAX, left)
     }
 
-    /// Runs blocking or CPU-heavy work on a thread of its own, so that other calls go on.
+    /// Runs blocking work, such as a database query, on a thread of its own, so that other calls go on.
     ///
-    /// The [`Stop`] is set when the call is cancelled or times out.
+    /// The [`Stop`] is set when the call is cancelled or times out. Until the work has ended, it
+    /// counts as a call in flight.
     ///
     /// # Errors
     /// Those of `work`.
@@ -163,11 +166,42 @@ impl Context {
         &self,
         work: impl FnOnce(&Stop) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        let stop = Stop::default();
+        let stop = Stop::new(self.budget().clone());
         let _guard = StopOnDrop(stop.clone());
         let work: Box<dyn FnOnce() -> Result<T> + Send> =
             Box::new(move || stop.check().and_then(|()| work(&stop)));
         tokio::task::spawn_blocking(work).await?
+    }
+
+    /// As [`blocking`](Self::blocking), for work that keeps a core busy. Such work takes turns, one
+    /// for each core, so that many calls at once need no more CPU or memory than a few.
+    ///
+    /// # Errors
+    /// Those of `work`, or `overloaded` if its turn would not come before the call's deadline.
+    pub async fn compute<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Stop) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let turn = self
+            .budget()
+            .turn(self.ends_at())
+            .await
+            .map_err(Error::busy)?;
+        self.blocking(move |stop| {
+            let _turn = turn;
+            work(stop)
+        })
+        .await
+    }
+
+    pub(crate) fn budget(&self) -> &Arc<Budget> {
+        self.host.budget()
+    }
+
+    pub(crate) fn ends_at(&self) -> Instant {
+        self.deadline
+            .get()
+            .unwrap_or_else(|| Instant::now() + Duration::from_hours(24))
     }
 
     /// Calls another tool with this caller's rights. That tool cannot ask questions.

@@ -1,7 +1,7 @@
 //! The one form that tools, prompts and resources take inside the server.
 
 use std::panic::Location;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use futures_util::future::LocalBoxFuture;
@@ -64,7 +64,7 @@ pub struct Entry {
     pub(crate) is_gateway: bool,
     pub(crate) supports_dry_run: bool,
     pub(crate) source: Option<Source>,
-    pub(crate) contract: Contract,
+    pub(crate) contract: Arc<Contract>,
     pub(crate) output_schema: Option<Value>,
     /// The entry as a menu shows it, serialised when it is vetted.
     pub(crate) listing: String,
@@ -100,7 +100,7 @@ impl Entry {
             is_gateway: false,
             supports_dry_run: false,
             source: None,
-            contract,
+            contract: contract.into(),
             output_schema: None,
             listing: String::new(),
             mirrored: Vec::new(),
@@ -125,6 +125,11 @@ impl Entry {
     /// Whether it says that it changes nothing, as prompts and resources always do.
     pub(crate) fn is_read_only(&self) -> bool {
         self.kind != Kind::Tool || self.annotations.is_read_only()
+    }
+
+    pub(super) fn contract_mut(&mut self) -> &mut Contract {
+        Arc::get_mut(&mut self.contract)
+            .expect("a contract is shared only once its entry is served")
     }
 
     pub(crate) fn template(&self) -> Option<&UriTemplate> {
@@ -152,7 +157,7 @@ impl Entry {
                 "needs the illegal scope {scope:?}; list each scope by itself"
             ));
         }
-        self.contract.writes = !self.is_read_only();
+        self.contract_mut().writes = !self.is_read_only();
         // An unlisted tool's schema is not built until it is called.
         if !self.is_listed {
             return Ok(());

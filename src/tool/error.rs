@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use serde::Serialize;
 
+use crate::budget::Busy;
 use crate::protocol::{Capability, Status};
 
 /// The result of a handler.
@@ -71,6 +72,10 @@ impl Error {
     /// The field at `path` is bad in a way that its type could not express.
     pub fn invalid(path: impl Into<String>, message: impl Into<String>) -> Self {
         Self::from_issues(vec![Issue::new(path, message)])
+    }
+
+    pub(crate) fn busy(Busy(limit): Busy) -> Self {
+        Self(Cause::Overloaded(limit))
     }
 
     pub(crate) fn from_issues(issues: Vec<Issue>) -> Self {

@@ -12,6 +12,8 @@ use super::entry::{Entry, Kind};
 use super::error::Result;
 use super::reply::Reply;
 
+const MAX_BYTES_ON_WORKER: usize = 64 << 10;
+
 /// A tool made at run time, for [`Catalog::add`](crate::Catalog::add). Its handler gets arguments
 /// that have been checked against its schema.
 ///
@@ -65,7 +67,9 @@ impl RawTool {
         let handler = Arc::new(handler);
         let entry = Entry::new(Kind::Tool, name, contract, move |entry, json, context| {
             let handler = handler.clone();
-            Box::pin(async move { handler(entry.contract.parse_untyped(json)?, context).await })
+            Box::pin(
+                async move { handler(entry.parse_untyped(json, context).await?, context).await },
+            )
         });
         Self(Entry {
             description,
@@ -75,7 +79,7 @@ impl RawTool {
 
     /// Serves the schema in the plain form that every client accepts. The original is enforced.
     pub(crate) fn portable(mut self) -> Self {
-        self.0.contract.is_portable = true;
+        self.0.contract_mut().is_portable = true;
         self
     }
 
@@ -119,6 +123,23 @@ impl RawTool {
     pub(crate) fn supports_dry_run(mut self) -> Self {
         self.0.supports_dry_run = true;
         self
+    }
+}
+
+impl Entry {
+    /// Compiling a schema, or checking long arguments against it, would hold up the worker.
+    async fn parse_untyped(&self, json: &str, context: &Context) -> Result<Map<String, Value>> {
+        let is_short = json.len() <= MAX_BYTES_ON_WORKER;
+        if is_short && self.contract.is_compiled() {
+            return self.contract.parse_untyped(json);
+        }
+        let (contract, json) = (self.contract.clone(), json.to_owned());
+        let parse = move |_: &_| contract.parse_untyped(&json);
+        if is_short {
+            context.blocking(parse).await
+        } else {
+            context.compute(parse).await
+        }
     }
 }
 

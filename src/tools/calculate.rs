@@ -26,7 +26,7 @@ impl Tool for Calculate {
     const ANNOTATIONS: Annotations = Annotations::READ_ONLY;
 
     async fn call(input: Input, ctx: &Context) -> Result<Answer> {
-        ctx.blocking(move |_| calculator::evaluate(&input.expression))
+        ctx.compute(move |stop| calculator::evaluate_until(&input.expression, stop))
             .await
     }
 }

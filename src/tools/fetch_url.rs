@@ -1,4 +1,3 @@
-use toolrack::net::Fetcher;
 use toolrack::prelude::*;
 use toolrack::toolbox::web;
 
@@ -30,9 +29,7 @@ impl Tool for FetchUrl {
     const ANNOTATIONS: Annotations = Annotations::READ_ONLY.open_world(true);
 
     async fn call(input: Input, ctx: &Context) -> Result<String> {
-        let response = ctx.state::<Fetcher>()?.get(&input.url).await?;
         let (raw, offset) = (input.raw.unwrap_or(false), input.offset.unwrap_or(0));
-        ctx.blocking(move |stop| web::render(&response, raw, offset, stop))
-            .await
+        web::read(&input.url, raw, offset, ctx).await
     }
 }

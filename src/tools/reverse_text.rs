@@ -34,7 +34,7 @@ impl Tool for ReverseText {
             graphemes::reverse(&text)
         } else {
             context
-                .blocking(move |_| Ok(graphemes::reverse(&text)))
+                .compute(move |_| Ok(graphemes::reverse(&text)))
                 .await?
         };
         Ok(Output { reversed_text })

@@ -54,7 +54,7 @@ impl Tool for SearchFiles {
     async fn call(input: Input, ctx: &Context) -> Result<Output> {
         let workspace = ctx.state::<Workspace>()?.clone();
         let (path, offset) = (input.path.unwrap_or_default(), input.offset.unwrap_or(0));
-        ctx.blocking(move |stop| {
+        ctx.compute(move |stop| {
             let query = Query::new(&input.pattern, input.glob.as_deref())?;
             // One more than a page shows whether there is another.
             let found = workspace.search(path, &query, offset + PAGE_MATCHES + 1, stop)?;

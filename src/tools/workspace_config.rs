@@ -1,7 +1,11 @@
+use toolrack::Catalog;
 use toolrack::net::Fetcher;
 use toolrack::page::PAGE_CHARS;
 use toolrack::prelude::*;
 use toolrack::workspace::Workspace;
+
+const READING: &[&str] = &["list_directory", "read_text_file", "search_files"];
+const WRITING: &[&str] = &["write_text_file"];
 
 /// The folder that the file tools work in, their limits, and whether writing is on.
 #[derive(Deserialize, JsonSchema, Validate)]
@@ -9,7 +13,7 @@ struct Input {}
 
 #[derive(Serialize, JsonSchema)]
 struct Output {
-    /// Null when the file tools are off.
+    /// Null when no file tool is served.
     root: Option<String>,
     allow_write: bool,
     max_file_bytes: u64,
@@ -29,9 +33,15 @@ impl Resource for WorkspaceConfig {
 
     async fn read(_: Input, ctx: &Context) -> Result<Output> {
         let (workspace, fetcher) = (ctx.state::<Workspace>()?, ctx.state::<Fetcher>()?);
+        let catalog = ctx.state::<Catalog>()?;
+        let may_use = |tools: &[&str]| tools.iter().any(|tool| catalog.allows(tool, ctx.caller()));
+        let root = workspace
+            .root()
+            .ok()
+            .filter(|_| may_use(READING) || may_use(WRITING));
         Ok(Output {
-            root: workspace.root().ok().map(|root| root.display().to_string()),
-            allow_write: workspace.check_writable().is_ok(),
+            root: root.map(|root| root.display().to_string()),
+            allow_write: may_use(WRITING),
             max_file_bytes: workspace.max_file_bytes(),
             fetch_timeout_ms: fetcher.timeout().as_millis().try_into()?,
             max_response_bytes: fetcher.max_response_bytes(),

@@ -3,20 +3,25 @@
 use std::cell::{Cell, RefCell};
 use std::io;
 use std::rc::Rc;
+use std::time::{Duration, Instant};
 
 use futures_util::FutureExt;
+use serde_json::value::RawValue;
 use tokio::fs::File;
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufReader};
 use tokio::sync::Notify;
 use tokio::task::JoinSet;
 
-use crate::protocol::{Capabilities, Response, Revision, RpcError, Session};
-use crate::server::{Event, Exchange, Peer, Server};
-use crate::tool::error::Result;
+use crate::budget::{Hold, Lane, UNCOUNTED_BYTES};
+use crate::protocol::{Capabilities, Response, Revision, RpcError, Session, Status};
+use crate::server::{Event, Exchange, Peer, Server, weigh};
+use crate::tool::error::{Error, Result};
 use crate::tool::{Caller, Origin};
 
 /// While this much is unwritten, no request is read and no handler goes on.
 const MAX_UNWRITTEN_BYTES: usize = 16 << 20;
+/// While a line waits for memory, the cancellations and answers behind it wait too.
+const LONGEST_WAIT: Duration = Duration::from_secs(15);
 const READ_BUFFER_BYTES: usize = 64 << 10;
 
 /// The client's two pipes, out of reach of the rest of the process.
@@ -133,7 +138,10 @@ impl Connection {
                         .await?;
                 }
             } else if !line.trim_ascii().is_empty() {
-                self.start(self.exchange(line), running);
+                match self.admit(&line).await {
+                    Ok(hold) => self.start(self.exchange(line, hold), running),
+                    Err(error) => self.send(&Response::error(id_of(&line), error).body),
+                }
             }
             // Only a handshake sets the hash of the menus.
             if self.session.get().menus != 0 && !std::mem::replace(&mut is_watching, true) {
@@ -146,9 +154,28 @@ impl Connection {
         }
     }
 
-    fn exchange(&self, line: Vec<u8>) -> Exchange {
+    /// Waits for the memory that serving `line` takes, as an HTTP body does.
+    async fn admit(&self, line: &[u8]) -> Result<Option<Hold>, RpcError> {
+        let core = self.server.core();
+        let weight = weigh(line, &core.settings)
+            .map_err(|excess| RpcError::invalid_request(format!("a line {excess}")))?;
+        if weight <= UNCOUNTED_BYTES {
+            return Ok(None);
+        }
+        let mut hold = core.budget().empty_hold();
+        let covered = hold
+            .cover(weight, Lane::Request, Instant::now() + LONGEST_WAIT)
+            .await;
+        covered.map_err(|busy| {
+            RpcError::turned_away(Status::OVERLOADED, Error::busy(busy).to_string())
+        })?;
+        Ok(Some(hold))
+    }
+
+    fn exchange(&self, line: Vec<u8>, hold: Option<Hold>) -> Exchange {
         let (server, session) = (self.server.clone(), Some(self.session.get()));
         Exchange::new(|outbox| async move {
+            let _hold = hold;
             let peer = Peer {
                 origin: Origin::default(),
                 session,
@@ -180,6 +207,10 @@ impl Connection {
         };
         if let Some(session) = response.session {
             self.session.set(Session { id: 0, ..*session });
+        }
+        // A large reply stays counted against the budget while it waits for the client to read.
+        if response.hold.is_some() {
+            self.room().await;
         }
         self.send(&response.body);
     }
@@ -215,4 +246,16 @@ impl Connection {
             }
         }
     }
+}
+
+/// The id of a request that is refused unparsed. Without it the client would wait for ever.
+fn id_of(line: &[u8]) -> Option<&str> {
+    #[derive(serde::Deserialize)]
+    struct Request<'a> {
+        #[serde(borrow)]
+        id: &'a RawValue,
+    }
+    let id = serde_json::from_slice::<Request>(line).ok()?.id.get();
+    id.starts_with(|first: char| matches!(first, '"' | '-' | '0'..='9'))
+        .then_some(id)
 }

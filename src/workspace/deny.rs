@@ -7,6 +7,7 @@ use ignore::Match;
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use regex::Regex;
 
+use super::spelling::{as_windows_opens, could_shorten, fold, fold_path, short_name};
 use crate::{Error, Result};
 
 /// `.gitignore` patterns in lower case, matched against absolute paths.
@@ -21,6 +22,10 @@ const CREDENTIALS: &str = "
     **/.config/gcloud **/.config/gh **/.config/doctl **/.docker/config.json .dockercfg
     **/containers/auth.json credentials.json application_default_credentials.json
     .terraformrc credentials.tfrc.json *.tfstate *.tfstate.backup .pgpass .my.cnf
+    *.tfvars *.tfvars.json terraform.rc pgpass.conf .pg_service.conf .mylogin.cnf .databrickscfg
+    secrets.yaml secrets.yml secrets.json secrets.toml secret.yaml secret.yml secret.json .secrets
+    *.secrets.yaml *.secrets.yml *.secrets.json credentials.yaml credentials.yml credentials.toml
+    client_secret*.json service-account*.json service_account*.json .vault_pass* local.settings.json
 
     .netrc _netrc .npmrc .yarnrc .yarnrc.yml .pypirc pip.conf nuget.config
     **/.cargo/credentials **/.cargo/credentials.toml **/.gem/credentials **/.bundle/config
@@ -31,6 +36,7 @@ const CREDENTIALS: &str = "
     **/.claude/settings.json **/.claude/settings.local.json **/.claude/.credentials.json
     **/.codex/config.toml **/.codex/auth.json
     **/.gemini/settings.json **/.gemini/oauth_creds.json
+    opencode.json opencode.jsonc .opencode.json **/opencode/auth.json **/opencode/mcp-auth.json
 ";
 
 static BUILT_IN: LazyLock<Gitignore> = LazyLock::new(|| {
@@ -70,16 +76,22 @@ impl DenyList {
     /// Whether an entry of a folder that is itself in reach is denied.
     pub(super) fn denies_entry(&self, path: &Path, is_dir: bool) -> bool {
         let path = fold_path(path);
+        self.lists(&path, is_dir)
+            || as_windows_opens(&path).is_some_and(|path| self.lists(&path, is_dir))
+    }
+
+    fn lists(&self, path: &Path, is_dir: bool) -> bool {
         let listed = |path: &Path| {
             let path = path.strip_prefix("/").unwrap_or(path);
             BUILT_IN.matched(path, true).is_ignore()
         };
-        match self.changes.matched(&path, is_dir) {
+        match self.changes.matched(path, is_dir) {
             Match::Ignore(_) => true,
             Match::Whitelist(_) => false,
             // A server started inside `.aws` must not serve it.
             Match::None => {
-                listed(&self.folded_root.join(&path))
+                listed(&self.folded_root.join(path))
+                    || may_stand_for_credentials(path)
                     || (path.parent() == Some(Path::new("")) && listed(&self.folded_root))
             }
         }
@@ -93,6 +105,28 @@ impl DenyList {
     }
 }
 
+/// Whether the name could be Windows' short name for a file of the built-in list.
+fn may_stand_for_credentials(path: &Path) -> bool {
+    let short = path.file_name().and_then(|name| short_name(name.to_str()?));
+    short.is_some_and(|short| {
+        let names = CREDENTIALS
+            .split_whitespace()
+            .flat_map(|pattern| pattern.trim_start_matches("**/").split('/'));
+        // A name that already has the short form gets no other.
+        let has_short_name = |name: &&str| {
+            name.starts_with('.')
+                || name.contains('*')
+                || name
+                    .split('.')
+                    .enumerate()
+                    .any(|(index, part)| part.len() > [8, 3, 0][index.min(2)])
+        };
+        names
+            .filter(has_short_name)
+            .any(|name| could_shorten(name, short))
+    })
+}
+
 fn compile<'a>(patterns: impl Iterator<Item = &'a str>) -> Result<Gitignore, ignore::Error> {
     let mut builder = GitignoreBuilder::new(".");
     // A mistyped rule must stop start-up, not protect nothing.
@@ -103,14 +137,4 @@ fn compile<'a>(patterns: impl Iterator<Item = &'a str>) -> Result<Gitignore, ign
         builder.add_line(None, &fold(anchored.as_deref().unwrap_or(pattern)))?;
     }
     builder.build()
-}
-
-/// One spelling for all that a case-blind file system takes as the same path.
-pub(super) fn fold_path(path: &Path) -> PathBuf {
-    fold(&path.to_string_lossy()).into()
-}
-
-fn fold(text: &str) -> String {
-    // Through upper case, so that `ſ` becomes `s` as it does on macOS.
-    text.to_uppercase().to_lowercase()
 }

@@ -11,6 +11,7 @@ use crate::{Error, Stop};
 pub(super) enum Fault {
     Outside,
     Denied,
+    ShortName,
     OwnConfig,
     LinkLoop,
     Folder,
@@ -54,6 +55,10 @@ impl Fault {
             Self::Denied => "is out of reach, as it may hold credentials. \
                 The server's MCP_DENY_PATHS setting changes that list."
                 .into(),
+            Self::ShortName => {
+                "has a Windows short name in it. Use the long name, as list_directory shows it."
+                    .into()
+            }
             Self::OwnConfig => "is this server's own config, which tools cannot write.".into(),
             Self::LinkLoop => "leads into a loop of links.".into(),
             Self::Folder => "is a folder, not a file. Use list_directory to see into it.".into(),

@@ -6,11 +6,13 @@
 mod deny;
 mod fault;
 mod list;
+mod pattern;
 mod query;
 mod read;
 mod resolve;
 mod search;
 mod settings;
+mod spelling;
 mod walk;
 mod write;
 

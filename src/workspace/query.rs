@@ -1,17 +1,15 @@
 //! What a search looks for: which files, and which of their lines.
 
-use std::io::{self, Read};
+use std::io;
 use std::path::Path;
 
 use globset::{GlobBuilder, GlobMatcher};
-use grep_matcher::Matcher;
-use grep_regex::{RegexMatcher, RegexMatcherBuilder};
-use grep_searcher::{Searcher, sinks};
+use grep_searcher::Searcher;
 
+use super::pattern::Pattern;
 use crate::page::split_chars;
 use crate::{Error, Result, Stop};
 
-const MAX_COMPILED_BYTES: usize = 10 * 1024 * 1024;
 const MAX_LINE_CHARS: usize = 300;
 /// Shown before a match that lies deep in a long line.
 const LEAD_BYTES: usize = 100;
@@ -19,7 +17,7 @@ const LEAD_BYTES: usize = 100;
 /// A compiled search.
 #[derive(Clone, Debug)]
 pub struct Query {
-    pattern: RegexMatcher,
+    pattern: Pattern,
     glob: Option<Glob>,
 }
 
@@ -40,7 +38,7 @@ impl Query {
     pub fn new(pattern: &str, glob: Option<&str>) -> Result<Self> {
         let glob = glob.filter(|glob| !glob.is_empty());
         Ok(Self {
-            pattern: compile(pattern)?,
+            pattern: Pattern::new(pattern)?,
             glob: glob.map(Glob::new).transpose()?,
         })
     }
@@ -62,26 +60,25 @@ impl Query {
         stop: &Stop,
     ) -> io::Result<Vec<(u64, String)>> {
         let mut found = Vec::new();
-        let sink = sinks::UTF8(|number, line| {
-            found.push((number, self.shorten(line.trim_end_matches('\n'))));
-            Ok(found.len() < most)
-        });
-        searcher.search_reader(&self.pattern, UntilStopped(text.as_bytes(), stop), sink)?;
+        self.pattern
+            .each_line(searcher, text, stop, |number, line, place| {
+                found.push((number, shorten(line, place)));
+                found.len() < most
+            })?;
         Ok(found)
     }
+}
 
-    /// The part of a long line that is around its match.
-    fn shorten(&self, line: &str) -> String {
-        if split_chars(line, MAX_LINE_CHARS).1.is_empty() {
-            return line.to_owned();
-        }
-        let found = self.pattern.find(line.as_bytes()).ok().flatten();
-        let start = found.map_or(0, |found| found.start().saturating_sub(LEAD_BYTES));
-        let (before, rest) = line.split_at(line.floor_char_boundary(start));
-        let (shown, after) = split_chars(rest, MAX_LINE_CHARS);
-        let mark = |cut: &str| if cut.is_empty() { "" } else { "…" };
-        format!("{}{shown}{}", mark(before), mark(after))
+/// The part of a long line that is around its match, which is at `place`.
+fn shorten(line: &str, place: &dyn Fn() -> usize) -> String {
+    if split_chars(line, MAX_LINE_CHARS).1.is_empty() {
+        return line.to_owned();
     }
+    let (before, rest) =
+        line.split_at(line.floor_char_boundary(place().saturating_sub(LEAD_BYTES)));
+    let (shown, after) = split_chars(rest, MAX_LINE_CHARS);
+    let mark = |cut: &str| if cut.is_empty() { "" } else { "…" };
+    format!("{}{shown}{}", mark(before), mark(after))
 }
 
 impl Glob {
@@ -108,41 +105,5 @@ impl Glob {
             matcher: built.compile_matcher(),
             negated: glob.starts_with('!'),
         })
-    }
-}
-
-fn compile(pattern: &str) -> Result<RegexMatcher> {
-    let mut builder = RegexMatcherBuilder::new();
-    builder
-        .multi_line(true)
-        .line_terminator(Some(b'\n'))
-        .size_limit(MAX_COMPILED_BYTES);
-    builder.build(pattern).map_err(|error| {
-        // The lines before the last repeat the pattern, as the library rewrote it.
-        let error = error.to_string();
-        let reason = error
-            .lines()
-            .last()
-            .unwrap_or_default()
-            .trim_start_matches("error: ");
-        Error::invalid(
-            "pattern",
-            format!(
-                "is not a regular expression for one line: {reason}. \
-                 To match a character such as ( or [ itself, put a backslash before it."
-            ),
-        )
-    })
-}
-
-/// Ends early when the call does, since a costly pattern can take seconds over one file.
-struct UntilStopped<'a>(&'a [u8], &'a Stop);
-
-impl Read for UntilStopped<'_> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        if self.1.is_set() {
-            return Ok(0);
-        }
-        self.0.read(buffer)
     }
 }

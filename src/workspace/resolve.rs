@@ -14,6 +14,7 @@ use cap_std::fs::{Dir, File, OpenOptions};
 
 use super::deny::DenyList;
 use super::fault::Fault;
+use super::spelling::short_name;
 use crate::{Error, Result};
 
 const MAX_LINKS: usize = 40;
@@ -69,6 +70,9 @@ impl Root {
                 // What cannot be looked at is reported when it is opened, after the deny list.
                 let kind = self.dir.symlink_metadata(&resolved).map(|m| m.file_type());
                 is_dir = kind.as_ref().map_or(!is_last, |kind| !kind.is_file());
+                if kind.is_ok() && self.is_alias(&resolved) {
+                    return Err(Fault::ShortName);
+                }
                 if kind.is_ok_and(|kind| kind.is_symlink()) {
                     // A rule may name the path as it is spelt rather than where it leads.
                     self.check(&resolved.iter().chain(rest).collect::<PathBuf>(), true)?;
@@ -82,6 +86,25 @@ impl Root {
             return Ok(resolved);
         }
         Err(Fault::LinkLoop)
+    }
+
+    /// Whether an existing entry was reached by its Windows short name, which no rule would know.
+    fn is_alias(&self, resolved: &Path) -> bool {
+        let Ok((parent, name)) = split(resolved) else {
+            return false;
+        };
+        let is_listed = || {
+            let mut entries = self
+                .open_dir(parent)
+                .and_then(|dir| dir.entries())
+                .into_iter()
+                .flatten()
+                .flatten();
+            entries.any(|entry| entry.file_name().eq_ignore_ascii_case(name))
+        };
+        name.to_str()
+            .is_some_and(|name| short_name(name.trim_end_matches(['.', ' '])).is_some())
+            && !is_listed()
     }
 
     fn check(&self, path: &Path, is_dir: bool) -> Result<(), Fault> {

@@ -105,14 +105,18 @@ impl Search<'_> {
     /// Steps are handed out in order and each is finished, so the steps done are always the first
     /// ones of the walk, and sorting them gives the same answer every time.
     fn run(&self) -> Found {
-        let mut parts = self.work(STEPS_BEFORE_THREADS);
+        let mut parts = self.work(STEPS_BEFORE_THREADS, 0);
         if parts.len() == STEPS_BEFORE_THREADS {
             thread::scope(|scope| {
-                let spawn =
-                    |_| thread::Builder::new().spawn_scoped(scope, || self.work(usize::MAX));
+                let spawn = |rank| {
+                    thread::Builder::new().spawn_scoped(scope, move || self.work(usize::MAX, rank))
+                };
                 // With fewer threads than hoped for, the work still gets done.
-                let helpers: Vec<_> = (1..*THREADS).flat_map(spawn).collect();
-                parts.extend(self.work(usize::MAX));
+                let helpers: Vec<_> = (1..*THREADS)
+                    .take(self.stop.idle_cores())
+                    .flat_map(spawn)
+                    .collect();
+                parts.extend(self.work(usize::MAX, 0));
                 for helper in helpers {
                     parts.extend(
                         helper
@@ -135,11 +139,12 @@ impl Search<'_> {
         all
     }
 
-    fn work(&self, steps: usize) -> Vec<(usize, Found)> {
+    /// A helper goes on only while `rank` cores are idle, so that it takes no other call's turn.
+    fn work(&self, steps: usize, rank: usize) -> Vec<(usize, Found)> {
         // A clone has a match cache of its own, which threads would otherwise contend for.
         let query = self.query.clone();
         let (mut searcher, mut bytes) = (Searcher::new(), Vec::new());
-        std::iter::from_fn(|| self.next_step())
+        std::iter::from_fn(|| (self.stop.idle_cores() >= rank).then(|| self.next_step())?)
             .take(steps)
             .map(|(order, step)| {
                 (

@@ -7,9 +7,9 @@ use cap_fs_ext::DirExt;
 use cap_std::fs::{Dir, File, Metadata, OpenOptions};
 
 use super::Workspace;
-use super::deny::fold_path;
 use super::fault::{Fault, unless_stopped};
 use super::resolve::{Root, display, split};
+use super::spelling::{as_windows_opens, fold_path};
 use crate::{Result, Stop};
 
 /// A file of this name would configure the next start, even if this one had none.
@@ -75,6 +75,7 @@ impl Workspace {
 
     fn is_own_config(&self, root: &Root, resolved: &Path) -> bool {
         let target = fold_path(resolved);
+        let target = as_windows_opens(&target).unwrap_or(target);
         let leads_to_target = |config: &Path| {
             // It may not exist yet, and its folder may still be spelt through a link.
             let by_folder = || {

@@ -347,11 +347,11 @@ async fn every_declared_header_is_shown_but_for_credentials() {
 
 #[tokio::test]
 async fn a_compressed_answer_is_whole_or_an_error() {
-    use futures_util::AsyncReadExt;
+    use std::io::Read;
     let mut members = Vec::new();
     for half in ["[1,", "2]"] {
-        let mut gzip = async_compression::futures::bufread::GzipEncoder::new(half.as_bytes());
-        gzip.read_to_end(&mut members).await.unwrap();
+        let mut gzip = flate2::read::GzEncoder::new(half.as_bytes(), flate2::Compression::fast());
+        gzip.read_to_end(&mut members).unwrap();
     }
     let (api, head) = (api(), "200 OK\nContent-Encoding: gzip");
     assert_eq!(

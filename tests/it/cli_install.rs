@@ -365,3 +365,36 @@ fn the_variables_of_a_mapping_file_are_passed_on() {
         json!(["API_BASE_URL", "API_KEY"])
     );
 }
+
+#[test]
+fn a_token_goes_when_the_origin_changes() {
+    let cursor = json!({ "mcpServers": { "toolrack": { "url": "http://localhost:8080/mcp", "headers": {
+        "authorization": "Bearer ${env:LOCAL}", "X-Api-Key": "LOCAL", "X-Team": "blue",
+    } } } });
+    let codex = "[mcp_servers.toolrack]\nurl = 'http://localhost:8080/mcp'\nbearer_token_env_var = 'LOCAL'\nhttp_headers = { X-Team = 'blue' }\n";
+    for (client, file, config) in [
+        ("cursor", ".cursor/mcp.json", cursor.to_string()),
+        ("codex", ".codex/config.toml", codex.to_owned()),
+    ] {
+        for (url, is_kept) in [
+            ("http://localhost:8080/other", true),
+            ("http://localhost:8081/mcp", false),
+            ("https://mcp.example/mcp", false),
+        ] {
+            let home = Home::with(file, &config);
+            let report = home
+                .install(&format!("{client} --url {url}"))
+                .output()
+                .unwrap()
+                .stdout;
+            assert_eq!(
+                String::from_utf8(report)
+                    .unwrap()
+                    .contains("old token was removed"),
+                !is_kept
+            );
+            assert_eq!(home.text(file).contains("LOCAL"), is_kept);
+            assert!(home.text(file).contains("blue"));
+        }
+    }
+}

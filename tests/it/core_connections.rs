@@ -83,3 +83,32 @@ fn busy_connections_on_one_worker_get_their_answers_in_order() {
         }
     }
 }
+
+#[test]
+fn requests_behind_a_slow_call_are_all_answered_each_as_its_method_asks() {
+    let server = crate::team_support::team(&[]);
+    let health = |method: &str, more: &str| {
+        format!("{method} /health HTTP/1.1\r\nHost: localhost\r\n{more}\r\n")
+    };
+    let chunked = post(
+        "wait",
+        "Transfer-Encoding: chunked",
+        "a\r\n{\"ms\":300}\r\n0\r\n\r\n",
+    );
+    for (slow, queued) in [(whole_post("wait", r#"{"ms":300}"#), 16), (chunked, 4000)] {
+        let mut connection = raw(&server, &(slow + &health("HEAD", "")));
+        let reader = connection.try_clone().unwrap();
+        let replies = std::thread::spawn(|| rest_of(reader));
+        for requests in [
+            health("GET", "").repeat(queued),
+            health("GET", "Connection: close\r\n"),
+        ] {
+            connection.write_all(requests.as_bytes()).unwrap();
+            std::thread::sleep(std::time::Duration::from_millis(50));
+        }
+        let replies = replies.join().unwrap();
+        assert!(replies.contains("waited 300 ms"));
+        assert_eq!(replies.matches("200 OK").count(), queued + 3);
+        assert_eq!(replies.matches(r#"{"status":"ok"}"#).count(), queued + 1);
+    }
+}

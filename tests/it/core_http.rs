@@ -218,7 +218,7 @@ async fn a_web_page_cannot_drive_the_server_unless_it_is_listed() {
     let server = Server::start(
         toolrack()
             .env("MCP_ALLOWED_ORIGINS", "https://App.example/")
-            .env("MCP_ALLOWED_HOSTS", "mcp.example"),
+            .env("MCP_ALLOWED_HOSTS", "mcp.localhost,host.docker.internal:80"),
     );
     for path in ["/", "/mcp", "/health", "/invoke/greeter"] {
         for (header, value, setting) in [
@@ -235,7 +235,12 @@ async fn a_web_page_cannot_drive_the_server_unless_it_is_listed() {
             );
         }
     }
-    for host in ["LOCALHOST:1", "[::1]:1", "MCP.example:443"] {
+    for host in [
+        "LOCALHOST:1",
+        "[::1]:1",
+        "MCP.localhost:443",
+        "host.docker.internal",
+    ] {
         assert_eq!(
             answer(server.get("/mcp").header("Host", host)).await.0,
             200,
@@ -263,4 +268,42 @@ async fn a_web_page_cannot_drive_the_server_unless_it_is_listed() {
         granted.headers()["access-control-allow-headers"],
         "mcp-method"
     );
+}
+
+#[tokio::test]
+async fn a_tunnel_needs_a_key() {
+    let open = Server::start(&mut toolrack());
+    for (header, value) in [
+        ("Host", "a.tunnel.example"),
+        ("Forwarded", "for=127.0.0.2"),
+        ("X-Forwarded-Proto", "https"),
+        ("CF-Connecting-IP", "127.0.0.2"),
+        ("X-Real-IP", "127.0.0.2"),
+        ("Via", "1.1 proxy"),
+    ] {
+        let (status, body) = answer(open.get("/mcp").header(header, value)).await;
+        let message = body["message"].as_str().unwrap();
+        assert!(
+            status == 403
+                && message.contains("MCP_API_KEY")
+                && message.contains("MCP_ALLOWED_HOSTS"),
+            "{header}: {body}"
+        );
+    }
+
+    let tunnelled = |host: &str| {
+        let mut command = toolrack();
+        command.env("MCP_ALLOWED_HOSTS", format!("localhost, {host}"));
+        command
+    };
+    for host in ["a.tunnel.example", "localhost.example", "192.0.2.1"] {
+        assert!(crate::support::failure_of(&mut tunnelled(host)).contains("MCP_API_KEY"));
+    }
+    let keyed = Server::start(tunnelled("a.tunnel.example").env("MCP_API_KEY", "k"));
+    let request = keyed
+        .get("/mcp")
+        .header("Host", "a.tunnel.example")
+        .header("Via", "1.1 proxy");
+    let (status, menu) = answer(request.bearer_auth("k")).await;
+    assert!(status == 200 && !menu.to_string().contains("read_text_file"));
 }

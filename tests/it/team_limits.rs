@@ -87,10 +87,11 @@ async fn the_rate_is_counted_for_each_subject_and_across_routes_and_batches() {
 
 #[tokio::test]
 async fn without_a_subject_the_rate_follows_the_address_whatever_headers_claim() {
-    let server = team(&[("MCP_RATE_LIMIT", "1")]);
+    let server = team(&[("MCP_RATE_LIMIT", "1"), ("MCP_API_KEY", "k")]);
     for (claimed, status) in [("127.0.0.2", 200), ("127.0.0.3", 429)] {
         let request = server
             .post("/invoke/whoami")
+            .bearer_auth("k")
             .header("X-Forwarded-For", claimed);
         assert_eq!(answer(request).await.0, status);
     }

@@ -301,3 +301,20 @@ fn a_half_made_or_unsafe_setup_stops_start_up() {
         assert_has(failure_of(&mut command), &[expected]);
     }
 }
+
+#[tokio::test]
+async fn only_an_access_token_gets_in() {
+    let issuer = Issuer::start();
+    let server = issuer.team(&[]);
+    for (changes, status) in [
+        (json!({ "token_use": "access" }), 200),
+        (json!({ "token_use": "id" }), 401),
+        (json!({ "typ": "ID" }), 401),
+        (json!({ "scope": null, "client_id": null }), 401),
+    ] {
+        let request = server
+            .get("/mcp")
+            .bearer_auth(issuer.token(changes.clone()));
+        assert_eq!(answer(request).await.0, status, "{changes}");
+    }
+}

@@ -119,7 +119,7 @@ impl Issuer {
     /// Good claims with `changes` made to them; null takes a claim out.
     pub fn claims(&self, changes: Value) -> Value {
         let expires = get_current_timestamp() + 600;
-        let mut claims = json!({ "iss": self.name, "aud": PUBLIC_URL, "sub": "ada", "exp": expires, "scope": ALL_SCOPES });
+        let mut claims = json!({ "iss": self.name, "aud": PUBLIC_URL, "sub": "ada", "client_id": "app", "exp": expires, "scope": ALL_SCOPES });
         let members = claims.as_object_mut().unwrap();
         members.extend(changes.as_object().unwrap().clone());
         members.retain(|_, value| !value.is_null());

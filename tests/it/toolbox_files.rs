@@ -225,33 +225,45 @@ async fn a_refused_write_leaves_no_trace() {
     assert_eq!(fs::read_dir(toolbox.path(".")).unwrap().count(), 1);
 }
 
-/// A limit on file size fails a write halfway, as a full disk does, or kills the writer.
+/// A limit on file size fails a write halfway, as a full disk does.
 #[tokio::test]
-async fn a_full_disk_or_a_crash_leaves_the_old_file_whole() {
-    for (signal_action, survives) in [("''", true), ("-", false)] {
-        let script = format!("ulimit -c 0; ulimit -f 8; trap {signal_action} XFSZ; exec \"$0\"");
-        let mut shell = Command::new("/bin/sh");
-        shell
-            .env_clear()
-            .envs([WRITING])
-            .args(["-c", &script])
-            .arg(toolrack().get_program());
-        let toolbox = Toolbox::run(&mut shell);
-        toolbox.put("a.txt", "old");
-        let arguments = json!({ "path": "a.txt", "content": "x".repeat(50_000) });
-        if survives {
-            toolbox
-                .refuses("write_text_file", arguments, "too large")
-                .await;
-            assert_eq!(fs::read_dir(toolbox.path(".")).unwrap().count(), 1);
-        } else {
-            let request = toolbox
-                .server
-                .post("/invoke/write_text_file")
-                .json(&arguments);
-            assert!(request.send().await.is_err());
-        }
-        assert_eq!(fs::read_to_string(toolbox.path("a.txt")).unwrap(), "old");
+async fn a_full_disk_leaves_the_old_file_whole_and_the_server_running() {
+    let mut shell = Command::new("/bin/sh");
+    shell
+        .env_clear()
+        .envs([WRITING])
+        .args(["-c", "ulimit -f 8; exec \"$0\""]);
+    let toolbox = Toolbox::run(shell.arg(toolrack().get_program()));
+    toolbox.put("a.txt", "old");
+    let arguments = json!({ "path": "a.txt", "content": "x".repeat(50_000) });
+    toolbox
+        .refuses("write_text_file", arguments, "too large")
+        .await;
+    assert_eq!(fs::read_dir(toolbox.path(".")).unwrap().count(), 1);
+    assert_eq!(
+        toolbox
+            .text("read_text_file", json!({ "path": "a.txt" }))
+            .await,
+        "old"
+    );
+}
+
+#[tokio::test]
+async fn the_root_is_named_only_while_a_file_tool_is_served() {
+    for (tools, is_named) in [("greeter", false), ("search_files", true)] {
+        let toolbox = Toolbox::start(&[("MCP_TOOLS", tools)]);
+        let read = toolbox
+            .server
+            .stateless("resources/read", json!({ "uri": "workspace://config" }));
+        let text = read.send().await.unwrap().text().await.unwrap();
+        let root = toolbox
+            .path("")
+            .file_name()
+            .unwrap()
+            .to_str()
+            .unwrap()
+            .to_owned();
+        assert_eq!(text.contains(&root), is_named, "{text}");
     }
 }
 

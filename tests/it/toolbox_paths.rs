@@ -177,8 +177,13 @@ fn credentials_are_denied_whether_or_not_they_exist() {
     let workspace = maze.workspace("root", &[]);
     let paths = "alias sub/alias/a.txt .env.local sub/.Env.Production .GIT/config .ſsh/config
         x/id_ed25519 tls/Server.KEY .aws/credentials .config/gcloud/x.db .docker/config.json .npmrc
-        .cargo/credentials.toml .cursor/mcp.json .mcp.json .codex/config.toml";
-    for path in paths.split_whitespace() {
+        .cargo/credentials.toml .cursor/mcp.json .mcp.json .codex/config.toml
+        terraform.tfvars prod.auto.tfvars.json k8s/Secrets.yaml opencode.json
+        ENV~1 GIT~1/config TERRAF~1.TFV .npmrc::$DATA .git::$INDEX_ALLOCATION/config .npmrc. .pgpaẞ .g\u{200c}it/config";
+    for path in paths
+        .split_whitespace()
+        .chain([".netrc . ", ".aws /credentials"])
+    {
         assert!(
             refusal(workspace.read_text(path)).contains("MCP_DENY_PATHS"),
             "{path}"
@@ -189,6 +194,9 @@ fn credentials_are_denied_whether_or_not_they_exist() {
         ".github/ci.yml",
         ".cargo/config.toml",
         "environment.rs",
+        "notes~1.txt",
+        "secrets.rs",
+        "12:30.log",
     ] {
         assert!(
             refusal(workspace.read_text(path)).contains("does not exist"),

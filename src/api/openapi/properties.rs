@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use serde_json::{Map, Value, json};
 
-use super::schema::{Converter, either};
+use super::schema::{Converter, merge_fields};
 use super::variants;
 use super::view::{Property, View};
 use crate::tool::schema::{UNLISTED, add_sentence};
@@ -67,7 +67,7 @@ impl<'d> Converter<'d> {
 
     /// Offers the fields of subtypes and of conditional branches, none of them as required.
     fn add_variants(&mut self, view: &View<'d>, level: usize, properties: &mut Map<String, Value>) {
-        let (mut added, mut tags) = (Map::new(), Vec::new());
+        let (mut added, mut tags) = (Vec::new(), Vec::new());
         let mut owners = HashMap::<_, Vec<_>>::new();
         let variants = variants::of(view);
         for variant in &variants {
@@ -80,15 +80,14 @@ impl<'d> Converter<'d> {
                 {
                     continue;
                 }
-                let field = self.property(&property, level);
-                let known = added.entry(property.name).or_insert_with(|| field.clone());
-                *known = either(known.take(), field);
+                added.push((property.name.to_owned(), self.property(&property, level)));
                 owners
                     .entry(property.name)
                     .or_default()
                     .extend(variant.tag.as_deref());
             }
         }
+        let mut added = merge_fields(added);
         if let Some(name) =
             variants::discriminator(view).filter(|_| !tags.is_empty() && self.prose(level) > 0)
         {

@@ -8,7 +8,7 @@ use super::endpoint::{Declared, Endpoint};
 use super::inputs::{described, styled};
 use super::node::Node;
 use super::properties::is_unlisted;
-use super::schema::{Converter, FILE_FORMAT, allow_null, either};
+use super::schema::{Converter, FILE_FORMAT, allow_null, merge_fields};
 use super::view::View;
 use crate::api::body::{Body, Encoding, OCTET_STREAM, file_schema};
 use crate::api::input::{Input, Target};
@@ -257,22 +257,18 @@ fn fields_of(schema: &Value) -> Option<Fields> {
         .collect::<Option<Vec<_>>>()?
         .into_iter();
     let mut merged = branches.next()?;
+    let mut fields: Vec<_> = std::mem::take(&mut merged.properties).into_iter().collect();
     for branch in branches {
         merged
             .required
             .retain(|name| branch.required.contains(name));
         merged.is_closed &= branch.is_closed;
-        if branch.others.is_some() || branch.properties.is_empty() || merged.properties.is_empty() {
+        if branch.others.is_some() || branch.properties.is_empty() || fields.is_empty() {
             merged.others = Some(json!(true));
         }
-        for (name, field) in branch.properties {
-            let known = merged
-                .properties
-                .entry(name)
-                .or_insert_with(|| field.clone());
-            *known = either(known.take(), field);
-        }
+        fields.extend(branch.properties);
     }
+    merged.properties = merge_fields(fields);
     Some(merged)
 }
 

@@ -245,33 +245,55 @@ impl<'d> Converter<'d> {
     }
 }
 
-/// A schema for what either accepts, under the first one's description.
-pub(super) fn either(first: Value, second: Value) -> Value {
-    match (is_unlisted(&first), is_unlisted(&second)) {
-        (_, true) => return first,
-        (true, _) => return second,
-        _ => {}
+/// A schema for what any of `schemas` accepts, under the first description that they have.
+pub(super) fn union(mut schemas: Vec<Value>) -> Value {
+    if schemas.iter().all(is_unlisted) {
+        schemas.truncate(1);
+    } else {
+        schemas.retain(|schema| !is_unlisted(schema));
     }
-    let (mut branches, mut description) = (Vec::new(), None);
-    for mut schema in [first, second] {
-        description = description.or(schema
+    let (mut branches, mut seen, mut description) = (Vec::new(), HashSet::new(), None);
+    for mut schema in schemas {
+        let own = schema
             .as_object_mut()
-            .and_then(|schema| schema.shift_remove("description")));
+            .and_then(|schema| schema.shift_remove("description"));
+        description = description.or(own);
         let inner = schema
             .get("anyOf")
             .map_or(std::slice::from_ref(&schema), items);
-        let new: Vec<_> = inner
-            .iter()
-            .filter(|branch| !branches.contains(*branch))
-            .cloned()
-            .collect();
-        branches.extend(new);
+        branches.extend(
+            inner
+                .iter()
+                .filter(|branch| seen.insert(branch.to_string()))
+                .cloned(),
+        );
     }
     let mut schema = any_of(branches);
     if let Some(description) = description {
         schema["description"] = description;
     }
     schema
+}
+
+/// Each name in the order of its first appearance, with the [`union`] of its schemas.
+pub(super) fn merge_fields(
+    fields: impl IntoIterator<Item = (String, Value)>,
+) -> Map<String, Value> {
+    let mut grouped = Map::new();
+    for (name, field) in fields {
+        if let Value::Array(schemas) = grouped.entry(name).or_insert_with(|| json!([])) {
+            schemas.push(field);
+        }
+    }
+    for schemas in grouped.values_mut() {
+        *schemas = union(
+            schemas
+                .as_array_mut()
+                .map(std::mem::take)
+                .unwrap_or_default(),
+        );
+    }
+    grouped
 }
 
 /// Spells out the values of the discriminating property that lead to `branch`.

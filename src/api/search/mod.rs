@@ -109,7 +109,9 @@ fn search_tool(directory: Arc<Directory>, subject: &str) -> RawTool {
                 .get("limit")
                 .and_then(Value::as_u64)
                 .unwrap_or(DEFAULT_HITS);
-            directory.search(text(&arguments, "query"), limit as usize, ctx)
+            let (ranking, query) = (directory.clone(), text(&arguments, "query").to_owned());
+            let ranked = ctx.compute(move |_| Ok(ranking.rank(&query))).await?;
+            directory.hits(ranked, limit as usize, ctx)
         },
     )
     .portable()
@@ -124,13 +126,16 @@ fn describe_tool(directory: Arc<Directory>) -> RawTool {
         description,
         schema,
         async move |arguments: Arguments, ctx: &Context| {
-            let operation = directory.find(text(&arguments, "name"), ctx)?;
-            Reply::json(&json!({
-                "name": operation.heading.name,
-                "description": operation.heading.description,
-                "call_with": caller_of(operation),
-                "input_schema": operation.published_schema(),
-            }))
+            let operation = directory.find(text(&arguments, "name"), ctx)?.clone();
+            ctx.compute(move |_| {
+                Reply::json(&json!({
+                    "name": operation.heading.name,
+                    "description": operation.heading.description,
+                    "call_with": caller_of(&operation),
+                    "input_schema": operation.published_schema(),
+                }))
+            })
+            .await
         },
     )
     .portable()
@@ -240,13 +245,16 @@ impl Directory {
             })
     }
 
-    fn search(&self, query: &str, limit: usize, ctx: &Context) -> Result<Reply> {
-        let is_visible = visibility(ctx)?;
-        let index = self
-            .index
-            .get_or_init(|| Index::new(self.operations.iter().map(|operation| &operation.heading)));
-        let ranked = index
+    fn rank(&self, query: &str) -> Vec<usize> {
+        let headings = || self.operations.iter().map(|operation| &operation.heading);
+        self.index
+            .get_or_init(|| Index::new(headings()))
             .rank(query)
+    }
+
+    fn hits(&self, ranked: Vec<usize>, limit: usize, ctx: &Context) -> Result<Reply> {
+        let is_visible = visibility(ctx)?;
+        let ranked = ranked
             .into_iter()
             .map(|position| &self.operations[position]);
         let hit = |operation: &Arc<Operation>| {

@@ -8,7 +8,10 @@ use serde::de::DeserializeOwned;
 
 use super::Auth;
 use crate::Result;
+use crate::budget::Hold;
 use crate::net::download::MediaType;
+
+const MAX_BYTES_ON_WORKER: usize = 128 << 10;
 
 /// A successful answer of an [`Upstream`](super::Upstream).
 #[derive(Debug)]
@@ -21,31 +24,41 @@ pub struct Response {
     /// What the caller should know of how the answer was reached, such as a redirect.
     pub(in crate::api) notice: String,
     headers: HeaderMap,
+    _hold: Hold,
 }
 
 impl Response {
     pub(super) fn new(
         status: StatusCode,
         headers: HeaderMap,
-        body: Vec<u8>,
+        (body, _hold): (Vec<u8>, Hold),
         url: &url::Url,
     ) -> Self {
         let url = url[..url::Position::AfterPath].to_owned();
-        let mut response = Self {
+        Self {
             status,
             body,
             url,
             notice: String::new(),
             headers,
-        };
-        let encoding = response.media_type().and_then(|it| it.charset);
+            _hold,
+        }
+    }
+
+    /// Turns a text in another character set into UTF-8.
+    pub(super) fn transcode(&mut self) {
+        let encoding = self.media_type().and_then(|it| it.charset);
         // Some servers claim UTF-8 for everything, images included: those bytes must stay.
         if let Some(encoding) = encoding.filter(|encoding| *encoding != encoding_rs::UTF_8)
-            && response.is_declared_text()
+            && self.is_declared_text()
         {
-            response.body = encoding.decode(&response.body).0.into_owned().into_bytes();
+            self.body = encoding.decode(&self.body).0.into_owned().into_bytes();
         }
-        response
+    }
+
+    /// Whether going through the body would keep a worker from other calls for too long.
+    pub(in crate::api) fn is_large(&self) -> bool {
+        self.body.len() > MAX_BYTES_ON_WORKER
     }
 
     pub(super) fn redact(&mut self, auth: &Auth) {

@@ -9,7 +9,8 @@ use reqwest::header::HeaderValue;
 use super::hop::Hop;
 use super::{DryRun, Request, Response, Upstream, is_read, pool};
 use crate::api::shape::{self, Selection};
-use crate::net::download::body_within;
+use crate::budget::{Budget, Busy, DEFAULT_BYTES};
+use crate::net::download::{Allowance, Fault, body_within};
 use crate::tool::Context;
 use crate::tool::error::Cause;
 use crate::{Error, Result};
@@ -30,6 +31,8 @@ enum Failure {
     Dropped(Error),
     TimedOut,
     TooLarge,
+    /// This server has no room for the answer.
+    Busy(Busy),
 }
 
 impl Upstream {
@@ -40,23 +43,37 @@ impl Upstream {
         if ctx.state::<DryRun>().is_ok() {
             return Err(Error::refuse(self.preview(request)?));
         }
-        self.send_for(request, &Selection::default(), ctx).await
+        self.send_for(request, Selection::default(), ctx, |response, _| {
+            Ok(response)
+        })
+        .await
     }
 
-    /// As [`send`](Self::send). Of a long refusal, the caller reads the part that `selection` names.
-    pub(in crate::api) async fn send_for(
+    /// As [`send`](Self::send), with the answer given to `finish`, off the worker if it is large.
+    /// Of a long refusal, the caller reads the part that `selection` names.
+    pub(in crate::api) async fn send_for<T: Send + 'static>(
         &self,
         request: Request,
-        selection: &Selection,
+        selection: Selection,
         ctx: &Context,
-    ) -> Result<Response> {
+        finish: fn(Response, &Selection) -> Result<T>,
+    ) -> Result<T> {
         let (left, writes) = (ctx.time_left(), !is_read(&request.method));
         let limit = left - DEADLINE_MARGIN.min(left / 10);
         let response = self.exchange(request, limit, Some(ctx)).await?;
-        self.accept(response, writes, selection)
+        if !response.is_large() {
+            return finish(self.accept(response, writes, &selection)?, &selection);
+        }
+        let upstream = self.clone();
+        let work = ctx
+            .compute(move |_| finish(upstream.accept(response, writes, &selection)?, &selection));
+        work.await.map_err(|error| match error.0 {
+            Cause::Overloaded(limit) => self.explain(Failure::Busy(Busy(limit)), writes, left),
+            _ => error,
+        })
     }
 
-    /// The last answer to `request`, whatever its status.
+    /// The last answer to `request`, whatever its status. It is not redacted until it is accepted.
     pub(in crate::api) async fn exchange(
         &self,
         request: Request,
@@ -73,10 +90,17 @@ impl Upstream {
             hop.headers.insert("traceparent", parent);
         }
         let writes = !is_read(&hop.method);
+        // A description is fetched for the operator, and not for a caller.
+        let budget = ctx.map_or_else(|| Budget::new(DEFAULT_BYTES), |ctx| ctx.budget().clone());
         let (mut retries, mut redirects) = (0, 0);
         loop {
             let started = Instant::now();
-            let attempt = tokio::time::timeout_at(deadline.into(), self.attempt(&hop));
+            let allowance = Allowance {
+                bytes: MAX_RESPONSE_BYTES,
+                budget: &budget,
+                deadline,
+            };
+            let attempt = tokio::time::timeout_at(deadline.into(), self.attempt(&hop, allowance));
             let outcome = attempt.await.unwrap_or(Err(Failure::TimedOut));
             if let Some(ctx) = ctx {
                 ctx.record_upstream(
@@ -107,22 +131,24 @@ impl Upstream {
                 response.notice +=
                     " If this is a sign-in or error page, the write may not have happened.";
             }
-            (self.credentials.iter().chain(&self.withheld)).for_each(|auth| response.redact(auth));
             return Ok(response);
         }
     }
 
-    async fn attempt(&self, hop: &Hop) -> Result<Response, Failure> {
+    async fn attempt(&self, hop: &Hop, allowance: Allowance<'_>) -> Result<Response, Failure> {
         let (url, headers) = self.sign(hop, |auth| auth.value().into_owned());
         let client = pool::client_for(&url)?;
         let mut request = reqwest::Request::new(hop.method.clone(), url);
         *request.headers_mut() = headers;
         *request.body_mut() = hop.body.as_ref().map(|body| body.bytes.clone().into());
         let mut answer = client.execute(request).await?;
-        let body = body_within(&mut answer, MAX_RESPONSE_BYTES as u64)
+        let body = body_within(&mut answer, allowance)
             .await
-            .map_err(|error| Failure::Dropped(error.into()))?
-            .ok_or(Failure::TooLarge)?;
+            .map_err(|fault| match fault {
+                Fault::TooLarge => Failure::TooLarge,
+                Fault::Busy(busy) => Failure::Busy(busy),
+                Fault::Broken(error) => Failure::Dropped(error.into()),
+            })?;
         Ok(Response::new(
             answer.status(),
             std::mem::take(answer.headers_mut()),
@@ -134,10 +160,12 @@ impl Upstream {
     /// The answer if it is a success, and otherwise an error in the API's own words.
     pub(in crate::api) fn accept(
         &self,
-        response: Response,
+        mut response: Response,
         writes: bool,
         selection: &Selection,
     ) -> Result<Response> {
+        response.transcode();
+        (self.credentials.iter().chain(&self.withheld)).for_each(|auth| response.redact(auth));
         let status = response.status;
         if status.is_success() || status == StatusCode::NOT_MODIFIED {
             return Ok(response);
@@ -192,6 +220,14 @@ impl Upstream {
             Failure::Dropped(error) => (
                 Cause::Upstream,
                 format!("broke off its answer, or sent one that cannot be read ({error})"),
+            ),
+            // A 503 invites the client to try again, which a write must not do unchecked.
+            Failure::Busy(busy) if !writes => return Error::busy(busy),
+            Failure::Busy(Busy(limit)) => (
+                Cause::Refused,
+                format!(
+                    "answered, but this server is at its limit ({limit}) and could not read the answer"
+                ),
             ),
             Failure::TimedOut => (
                 Cause::UpstreamTimedOut,

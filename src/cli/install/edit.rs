@@ -43,6 +43,9 @@ impl fmt::Display for Edit {
 
 /// A parsed config file, which prints as the text that it came from.
 pub(super) trait Document: fmt::Display {
+    /// The keys of the table at `path`, each with its value if that is text.
+    fn members(&self, path: &[&str]) -> Vec<(String, Option<String>)>;
+
     /// Sets or removes `key` in the table at `parents`, and tells whether that changed anything.
     fn put(&mut self, parents: &[&str], key: &str, value: Option<&Setting>)
     -> Result<bool, String>;
@@ -54,6 +57,16 @@ pub(super) enum Format {
     Toml,
 }
 
+impl Format {
+    pub(super) fn parse(self, text: &str) -> Result<Box<dyn Document>, String> {
+        let body = text.trim_start_matches('\u{feff}');
+        Ok(match self {
+            Self::Json => Box::new(json::Config::parse(body)?),
+            Self::Toml => Box::new(toml::Config::parse(body)?),
+        })
+    }
+}
+
 /// The text after making `edits` to the table at `entry`, and the edits that changed something.
 pub(super) fn apply<'a>(
     format: Format,
@@ -61,12 +74,8 @@ pub(super) fn apply<'a>(
     entry: [&str; 2],
     edits: &'a [Edit],
 ) -> Result<(String, Vec<&'a Edit>), String> {
-    let body = text.trim_start_matches('\u{feff}');
-    let byte_order_mark = &text[..text.len() - body.len()];
-    let mut document: Box<dyn Document> = match format {
-        Format::Json => Box::new(json::Config::parse(body)?),
-        Format::Toml => Box::new(toml::Config::parse(body)?),
-    };
+    let byte_order_mark = &text[..text.len() - text.trim_start_matches('\u{feff}').len()];
+    let mut document = format.parse(text)?;
     let mut made = Vec::new();
     for edit in edits {
         let mut path: Vec<&str> = entry

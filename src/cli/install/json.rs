@@ -32,6 +32,24 @@ impl Config {
 }
 
 impl Document for Config {
+    fn members(&self, path: &[&str]) -> Vec<(String, Option<String>)> {
+        let object = (self.0.object_value()).and_then(|root| {
+            path.iter()
+                .try_fold(root, |object, key| object.object_value(key))
+        });
+        let member = |property: CstObjectProp| {
+            let text = property
+                .value()
+                .and_then(|value| value.as_string_lit()?.decoded_value().ok());
+            Some((property.decoded_name()?, text))
+        };
+        object
+            .iter()
+            .flat_map(CstObject::properties)
+            .filter_map(member)
+            .collect()
+    }
+
     fn put(
         &mut self,
         parents: &[&str],

@@ -5,6 +5,7 @@ mod edit;
 mod file;
 mod given;
 mod json;
+mod stale_tokens;
 mod toml;
 
 use std::env;
@@ -67,12 +68,12 @@ impl Install {
         } else {
             Format::Json
         };
-        let apply = |text: &str| edit::apply(format, text, [client.servers_key(), name], &edits);
+        let entry = [client.servers_key(), name];
         let shown = path.display();
         if self.print {
             // Alone, since the rest of the file may hold other servers' secrets.
             eprintln!("For {shown}:");
-            return terminal::print(&apply("")?.0);
+            return terminal::print(&edit::apply(format, "", entry, &edits)?.0);
         }
 
         let refuse = |why: String| {
@@ -81,7 +82,15 @@ impl Install {
             ))
         };
         let before = file::read(&path).map_err(|error| refuse(error.to_string()))?;
-        let (after, made) = apply(&before).map_err(refuse)?;
+        let stale = match &connection {
+            Connection::Url { url, .. } => {
+                stale_tokens::removals(&*format.parse(&before).map_err(refuse)?, entry, url)
+            }
+            Connection::Stdio { .. } => Vec::new(),
+        };
+        let has_lost_token = !stale.is_empty();
+        let edits: Vec<_> = stale.into_iter().chain(edits).collect();
+        let (after, made) = edit::apply(format, &before, entry, &edits).map_err(refuse)?;
         if made.is_empty() {
             return terminal::print(&format!(
                 "`{name}` in {shown} is up to date; nothing changed."
@@ -90,6 +99,9 @@ impl Install {
         file::replace(&path, &after).map_err(|error| refuse(error.to_string()))?;
         let mut report = vec![format!("Wrote `{name}` to {shown}")];
         report.extend(made.iter().map(|edit| format!("  {edit}")));
+        if has_lost_token {
+            report.push("The old token was removed, since it was for another origin. --token-env names the one for this server.".to_owned());
+        }
         report.extend(connection.secret_variables().iter().map(|variable| match client {
             Client::ClaudeDesktop => format!("Claude Desktop cannot refer to variables: add {variable} to the entry's `env` yourself."),
             _ => format!("{} needs {variable} in its environment.", client.title()),

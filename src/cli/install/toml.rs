@@ -30,6 +30,19 @@ impl Config {
 }
 
 impl Document for Config {
+    fn members(&self, path: &[&str]) -> Vec<(String, Option<String>)> {
+        let item = path
+            .iter()
+            .try_fold(self.document.as_item(), |item, key| item.get(key));
+        let members = item
+            .and_then(Item::as_table_like)
+            .into_iter()
+            .flat_map(TableLike::iter);
+        members
+            .map(|(key, value)| (key.to_owned(), value.as_str().map(str::to_owned)))
+            .collect()
+    }
+
     fn put(
         &mut self,
         parents: &[&str],

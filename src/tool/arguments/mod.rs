@@ -151,6 +151,10 @@ impl Contract {
         Ok(schema)
     }
 
+    pub(crate) fn is_compiled(&self) -> bool {
+        self.validator.get().is_some()
+    }
+
     fn validator(&self) -> Result<&Validator, &str> {
         let compile = || {
             let options = jsonschema::options().should_validate_formats(false);

@@ -1,6 +1,8 @@
 //! The one normaliser of published schemas. A single schema that a client dislikes can hide every
 //! tool of a server, so only the plainest spelling of each idea is published.
 
+use std::collections::HashSet;
+
 use serde_json::{Map, Value, json};
 
 use super::{BRANCHES, OPEN_OBJECTS, UNLISTED, for_each_child, items, prose, referent};
@@ -185,11 +187,8 @@ fn absorb(keywords: &mut Keywords, other: Value) {
 }
 
 fn add_missing(list: &mut Vec<Value>, more: impl IntoIterator<Item = Value>) {
-    for value in more {
-        if !list.contains(&value) {
-            list.push(value);
-        }
-    }
+    let mut seen: HashSet<_> = list.iter().cloned().collect();
+    list.extend(more.into_iter().filter(|value| seen.insert(value.clone())));
 }
 
 /// An object that takes unlisted properties cannot also say that it takes no others.
@@ -259,11 +258,14 @@ fn kind_of_constants(branches: &[Value]) -> Option<&'static str> {
 /// The variants' descriptions move into the enum's own.
 fn fold_enum(keywords: &mut Keywords, branches: &[Value]) {
     let mut choices = Vec::new();
+    add_missing(
+        &mut choices,
+        branches.iter().flat_map(|it| items(&it["enum"])).cloned(),
+    );
     let own = keywords.get("description").and_then(Value::as_str);
     let mut lines: Vec<String> = own.map(str::to_owned).into_iter().collect();
     for branch in branches {
         let names = items(&branch["enum"]);
-        add_missing(&mut choices, names.iter().cloned());
         match (
             names,
             branch["description"].as_str().or(branch["title"].as_str()),

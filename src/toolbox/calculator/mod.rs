@@ -14,7 +14,7 @@ mod tokens;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::{Error, Result};
+use crate::{Error, Result, Stop};
 
 /// The value of an expression.
 #[derive(Debug, Serialize, JsonSchema)]
@@ -43,7 +43,15 @@ pub struct Answer {
 /// The expression is malformed, has no real value, or passes a limit. The message is written for
 /// the tool's caller.
 pub fn evaluate(expression: &str) -> Result<Answer> {
-    format::answer(&parser::evaluate(expression)?)
+    evaluate_until(expression, &Stop::default())
+}
+
+/// As [`evaluate`], but it ends early once `stop` is set.
+///
+/// # Errors
+/// Those of [`evaluate`], or `stop` was set.
+pub fn evaluate_until(expression: &str, stop: &Stop) -> Result<Answer> {
+    format::answer(&parser::evaluate(expression, stop)?)
 }
 
 fn refuse<T>(message: impl Into<String>) -> Result<T> {

@@ -9,8 +9,8 @@ use num_traits::{One, Signed, ToPrimitive, Zero};
 
 use super::interval::{Interval, imprecise};
 use super::refuse;
-use crate::Result;
 use crate::page::excerpt;
+use crate::{Result, Stop};
 
 pub(super) const MAX_DIGITS: u32 = 10_000;
 /// Enough for any number of `MAX_DIGITS` digits.
@@ -25,18 +25,23 @@ pub(super) enum Number {
 use Number::{Between, Exact};
 
 /// Bounds the time that one expression can take.
-#[derive(Default)]
 pub(super) struct Budget {
     spent: u64,
+    stop: Stop,
 }
 
 impl Budget {
     /// Room for a few dozen numbers of the largest size.
     const LIMIT: u64 = 8_000_000;
 
+    pub(super) fn until(stop: Stop) -> Self {
+        Self { spent: 0, stop }
+    }
+
     /// Charges for a value before anything is done with it. An operation takes at most the square
     /// of its operands' length.
     pub(super) fn admit(&mut self, value: Number) -> Result<Number> {
+        self.stop.check()?;
         if let Exact(value) = &value {
             self.spent += (bits(value) / 64).pow(2);
         }

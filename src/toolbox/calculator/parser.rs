@@ -3,12 +3,12 @@
 use super::number::{Budget, Number};
 use super::tokens::{self, COMMA_HINT, PERCENT_HINT, Placed, Token};
 use super::{functions, power, refuse};
-use crate::Result;
+use crate::{Result, Stop};
 
 const MAX_CHARS: usize = 25_000;
 const MAX_DEPTH: usize = 100;
 
-pub(super) fn evaluate(expression: &str) -> Result<Number> {
+pub(super) fn evaluate(expression: &str, stop: &Stop) -> Result<Number> {
     if expression.chars().nth(MAX_CHARS).is_some() {
         return refuse(format!(
             "The expression is over the limit of {MAX_CHARS} characters. Split it into steps."
@@ -19,7 +19,7 @@ pub(super) fn evaluate(expression: &str) -> Result<Number> {
         tokens: tokens::split(expression)?,
         next: 0,
         depth: 0,
-        budget: Budget::default(),
+        budget: Budget::until(stop.clone()),
     };
     let value = parser.sum()?;
     match parser.peek() {

@@ -10,11 +10,13 @@ use std::sync::LazyLock;
 use encoding_rs::{Encoding, UTF_8};
 use regex::bytes::Regex;
 
-use crate::net::Fetched;
 use crate::net::download::MediaType;
+use crate::net::{Fetched, Fetcher};
 use crate::page::{self, excerpt};
-use crate::{Error, Result, Stop};
+use crate::{Context, Error, Result, Stop};
 
+/// About what one element takes in the tree that is converted to Markdown.
+const BYTES_OF_A_TAG: usize = 400;
 /// Pages should declare their charset within 1024 bytes, but many do so later.
 const DECLARATION_BYTES: usize = 16 * 1024;
 
@@ -23,6 +25,23 @@ static DECLARATION: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r#"(?is-u)<!--.*?-->|<(?:meta[^>]+charset|\?xml[^>]+encoding)\s*=[\s"']*([\w.:-]+)"#)
         .expect("the pattern is valid")
 });
+
+/// Fetches `url` with the server's [`Fetcher`], and gives what [`render`] makes of it.
+///
+/// # Errors
+/// Those of [`Fetcher::get`] and [`render`].
+pub async fn read(url: &str, raw: bool, offset: usize, context: &Context) -> Result<String> {
+    let mut response = context.state::<Fetcher>()?.get(url).await?;
+    if !raw {
+        let tags = memchr::memchr_iter(b'<', &response.body).count();
+        response
+            .reserve(tags * BYTES_OF_A_TAG, context.ends_at())
+            .await?;
+    }
+    context
+        .compute(move |stop| render(&response, raw, offset, stop))
+        .await
+}
 
 /// The title, URL and status of `response`, then the page of its text that starts `offset`
 /// characters in. HTML becomes Markdown unless `raw` is set.

@@ -25,11 +25,7 @@ impl Auth {
             api_key: settings.api_key()?,
             oauth: ResourceServer::new(settings, catalog)?.map(Box::new),
         };
-        if settings.is_public() && !auth.is_on() {
-            let setting = match settings.listens_publicly() {
-                true => "MCP_HTTP_HOST",
-                false => "MCP_PUBLIC_URL",
-            };
+        if let Some(setting) = settings.public_setting().filter(|_| !auth.is_on()) {
             return Err(Error::refuse(format!(
                 "{setting} lets other machines in, so set MCP_API_KEY or MCP_OAUTH_ISSUER too"
             )));

@@ -1,7 +1,9 @@
-//! Reading a request's body within the limits on size and time.
+//! Reading a request's body within the limits on size, time and memory.
 
+use std::cell::Cell;
 use std::pin::{Pin, pin};
 use std::task::{Context, Poll};
+use std::time::{Duration, Instant};
 
 use actix_web::HttpResponse;
 use actix_web::body::{BodySize, BoxBody, MessageBody};
@@ -12,15 +14,31 @@ use futures_util::{FutureExt, StreamExt};
 use super::Worker;
 use super::headers::{Headers, text};
 use super::reply::failure;
+use crate::budget::{Hold, Lane, UNCOUNTED_BYTES};
 use crate::protocol::Response;
-use crate::server::{failure_json, unless};
+use crate::server::{COPIES_OF_A_MESSAGE, failure_json, unless, weigh};
+use crate::tool::error::Error;
 
-/// A body up to this size is served however much memory the larger ones hold.
-const SMALL_BODY_BYTES: usize = 64 << 10;
-/// Parsed, a JSON value of two bytes can take hundreds. So a body may hold one value for this many
-/// bytes of the size limit.
-const BYTES_FOR_EACH_VALUE: usize = 64;
-const VALUES_ALWAYS_ALLOWED: usize = 1 << 17;
+/// Clients give up after about this long.
+const LONGEST_WAIT: Duration = Duration::from_secs(60);
+
+/// The time that a body has spent waiting for memory, which does not count against its client.
+#[derive(Default)]
+struct Delay {
+    is_waiting: Cell<bool>,
+    so_far: Cell<Duration>,
+}
+
+impl Delay {
+    /// Ends when the client has had `limit` for itself.
+    async fn timeout(&self, limit: Duration) {
+        let started = Instant::now();
+        tokio::time::sleep(limit).await;
+        while self.is_waiting.get() || started.elapsed() < limit + self.so_far.get() {
+            tokio::time::sleep(limit / 10).await;
+        }
+    }
+}
 
 impl Worker {
     pub(super) async fn read_body(
@@ -39,48 +57,29 @@ impl Worker {
             ));
         }
         let length = text(headers.content_length).and_then(|length| length.parse().ok());
-        let mut collecting = pin!(self.collect(payload, length));
+        let delay = Delay::default();
+        let mut collecting = pin!(self.collect(payload, length, &delay));
         let mut body = collecting.as_mut().now_or_never();
         if body.is_none() {
             // actix polls a handler once before it decodes a body that came with the head, so only
             // one that is still missing after that needs a timer.
             self.batch.next_poll().await;
-            body = unless(collecting, || tokio::time::sleep(self.request_timeout)).await;
+            body = unless(collecting, || delay.timeout(self.request_timeout)).await;
         }
-        let body = body.unwrap_or_else(|| {
+        body.unwrap_or_else(|| {
             Err(failure(
                 408,
                 "request_timeout",
                 "The body did not arrive in time (MCP_REQUEST_TIMEOUT_MS).",
             ))
-        })?;
-        let limit = self.server.core().settings.max_request_bytes.get();
-        let limit = VALUES_ALWAYS_ALLOWED.max(limit / BYTES_FOR_EACH_VALUE);
-        // The quick count, which looks inside strings too, clears nearly every body.
-        let in_block = |block: &[u8]| {
-            block
-                .iter()
-                .map(|byte| u8::from(starts_value(*byte)))
-                .sum::<u8>()
-        };
-        let marks = || {
-            body.chunks(128)
-                .map(|block| usize::from(in_block(block)))
-                .sum::<usize>()
-        };
-        if body.len() > limit && marks() > limit && count_values(&body) > limit {
-            let message = format!(
-                "A body may hold {limit} JSON values, and more with a higher MCP_MAX_REQUEST_BYTES."
-            );
-            return Err(failure(413, "too_large", &message));
-        }
-        Ok(body)
+        })
     }
 
     async fn collect(
         &self,
         payload: &mut Payload,
         length: Option<usize>,
+        delay: &Delay,
     ) -> Result<Bytes, Response> {
         let limit = self.server.core().settings.max_request_bytes.get();
         let too_large = || {
@@ -93,63 +92,69 @@ impl Worker {
         if length.is_some_and(|length| length > limit) {
             return Err(too_large());
         }
-        let mut body = Vec::new();
-        let mut share = None;
-        while let Some(chunk) = payload.next().await {
+        let (mut parts, mut hold) = (Vec::new(), None);
+        let body = loop {
+            let Some(chunk) = payload.next().await else {
+                break parts.into();
+            };
             let chunk = chunk.map_err(|error| {
                 failure(400, "bad_request", &format!("The body is broken: {error}."))
             })?;
-            if body.is_empty() && Some(chunk.len()) == length {
-                return Ok(chunk);
-            }
-            if body.len() + chunk.len() > limit {
+            let size = parts.len() + chunk.len();
+            if size > limit {
                 return Err(too_large());
             }
-            if body.len() + chunk.len() > SMALL_BODY_BYTES {
-                let share = share.get_or_insert_with(|| self.body_bytes.empty_share());
-                share
-                    .grow(chunk.len())
-                    .map_err(|error| failure_json(&error))?;
+            if parts.is_empty() && Some(size) == length {
+                break chunk;
             }
+            self.cover(&mut hold, size * COPIES_OF_A_MESSAGE, delay)
+                .await?;
             // The stated length is believed only in proportion to what has come.
-            if body.is_empty() {
-                body.reserve(length.unwrap_or(0).min(chunk.len() * 16));
+            if parts.is_empty() {
+                parts.reserve(length.unwrap_or(0).min(chunk.len() * 16));
             }
-            body.extend_from_slice(&chunk);
-        }
-        Ok(match share {
-            Some(share) => Bytes::from_owner(Keeping(body, share)),
-            None => body.into(),
+            parts.extend_from_slice(&chunk);
+        };
+        let weight = weigh(&body, &self.server.core().settings)
+            .map_err(|excess| failure(413, "too_large", &format!("A body {excess}.")))?;
+        self.cover(&mut hold, weight, delay).await?;
+        Ok(match hold {
+            Some(hold) => kept_with(body, hold),
+            None => body,
         })
     }
-}
 
-fn starts_value(byte: u8) -> bool {
-    matches!(byte, b',' | b'[' | b'{')
-}
-
-/// The values inside the outermost one, and one more for each empty array or object.
-fn count_values(json: &[u8]) -> usize {
-    let (mut count, mut rest) = (0, json);
-    while let Some((byte, after)) = rest.split_first() {
-        count += usize::from(starts_value(*byte));
-        rest = if *byte == b'"' {
-            after_string(after)
-        } else {
-            after
-        };
-    }
-    count
-}
-
-fn after_string(mut rest: &[u8]) -> &[u8] {
-    while let Some(at) = memchr::memchr2(b'"', b'\\', rest) {
-        if rest[at] == b'"' {
-            return &rest[at + 1..];
+    async fn cover(
+        &self,
+        hold: &mut Option<Hold>,
+        bytes: usize,
+        delay: &Delay,
+    ) -> Result<(), Response> {
+        if bytes <= UNCOUNTED_BYTES {
+            return Ok(());
         }
-        rest = rest.get(at + 2..).unwrap_or_default();
+        let core = self.server.core();
+        let hold = hold.get_or_insert_with(|| core.budget().empty_hold());
+        if hold.try_cover(bytes, Lane::Request) {
+            return Ok(());
+        }
+        let started = Instant::now();
+        let deadline = started
+            + core
+                .tool_timeout()
+                .min(LONGEST_WAIT)
+                .saturating_sub(delay.so_far.get());
+        delay.is_waiting.set(true);
+        let covered = hold.cover(bytes, Lane::Request, deadline).await;
+        delay.is_waiting.set(false);
+        delay.so_far.update(|so_far| so_far + started.elapsed());
+        covered.map_err(|busy| failure_json(&Error::busy(busy)))
     }
-    &[]
+}
+
+/// `bytes`, which count against the budget for as long as any part of them is alive.
+pub(super) fn kept_with(bytes: impl AsRef<[u8]> + Send + 'static, hold: Hold) -> Bytes {
+    Bytes::from_owner(Keeping(bytes, hold))
 }
 
 /// Has actix close the connection if the request's chunked body has not ended when the response
@@ -168,9 +173,9 @@ pub(super) fn close_if_unread(
 /// A body, and something that must live as long as it does.
 struct Keeping<B, T>(B, T);
 
-impl<T> AsRef<[u8]> for Keeping<Vec<u8>, T> {
+impl<B: AsRef<[u8]>> AsRef<[u8]> for Keeping<B, Hold> {
     fn as_ref(&self) -> &[u8] {
-        &self.0
+        self.0.as_ref()
     }
 }
 

@@ -12,6 +12,7 @@ use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::net::TcpStream;
 
 use super::batch::{Batch, Deferred};
+use super::gate::Gate;
 
 /// Holding back more would cost more memory and delay than it saves.
 const MAX_HELD_BYTES: usize = 8 << 10;
@@ -19,6 +20,7 @@ const MAX_HELD_BYTES: usize = 8 << 10;
 pub(super) struct Connection {
     socket: Rc<RefCell<Socket>>,
     batch: Rc<Batch>,
+    pub gate: Rc<Gate>,
 }
 
 struct Socket {
@@ -40,7 +42,11 @@ impl Connection {
             owner: Waker::noop().clone(),
             _counted: counted,
         }));
-        Self { socket, batch }
+        Self {
+            socket,
+            batch,
+            gate: Rc::default(),
+        }
     }
 }
 
@@ -88,7 +94,10 @@ impl AsyncRead for Connection {
         task: &mut Context<'_>,
         buffer: &mut ReadBuf<'_>,
     ) -> Poll<io::Result<()>> {
-        Pin::new(&mut self.socket.borrow_mut().stream).poll_read(task, buffer)
+        let stream = &mut self.socket.borrow_mut().stream;
+        self.gate.poll_read(task, buffer, |task, buffer| {
+            Pin::new(&mut *stream).poll_read(task, buffer)
+        })
     }
 }
 

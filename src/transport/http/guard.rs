@@ -7,7 +7,7 @@ use actix_web::{HttpRequest, HttpResponse};
 
 use super::headers::{Headers, text};
 use super::reply::failure;
-use crate::config::HttpSettings;
+use crate::config::{HttpSettings, is_this_machine, without_port};
 use crate::protocol::Response;
 use crate::tool::error::{Error, Result};
 
@@ -17,10 +17,12 @@ pub(super) struct Guard {
     /// Whether the server listens on an address that other machines can reach.
     is_public: bool,
     takes_any_host: bool,
+    /// Whether callers must show a key or a token.
+    has_auth: bool,
 }
 
 impl Guard {
-    pub(super) fn new(settings: &HttpSettings) -> Result<Self> {
+    pub(super) fn new(settings: &HttpSettings, has_auth: bool) -> Result<Self> {
         let listed = |values: &[String]| -> Vec<String> {
             values
                 .iter()
@@ -47,6 +49,7 @@ impl Guard {
                 .collect::<Result<_>>()?,
             is_public: settings.listens_publicly(),
             takes_any_host,
+            has_auth,
         })
     }
 
@@ -68,8 +71,20 @@ impl Guard {
             .map(without_port)
             .filter(|host| !self.allows_host(host))
         {
+            let needs_key = if self.has_auth || is_this_machine(host) {
+                ""
+            } else {
+                " That opens the server to other machines, so also set MCP_API_KEY to a long random key (or set MCP_OAUTH_ISSUER), and MCP_WORKSPACE_ROOT if the file tools are wanted."
+            };
             let message = format!(
-                "The host `{host:.100}` is not allowed. To allow it, add it to MCP_ALLOWED_HOSTS."
+                "The host `{host:.100}` is not allowed. To allow it, add it to MCP_ALLOWED_HOSTS.{needs_key}"
+            );
+            return Err(failure(403, "forbidden_host", &message));
+        }
+        // A tunnel can rewrite `Host` to localhost, but it says whom it forwards for.
+        if let Some(header) = headers.forwarding.filter(|_| !self.has_auth) {
+            let message = format!(
+                "This request came through a proxy or a tunnel (it has the header `{header:.60}`), and the server has no key. Set MCP_API_KEY to a long random key (or set MCP_OAUTH_ISSUER), and add the name that clients use to MCP_ALLOWED_HOSTS."
             );
             return Err(failure(403, "forbidden_host", &message));
         }
@@ -110,20 +125,8 @@ impl Guard {
     }
 }
 
-fn without_port(authority: &str) -> &str {
-    let before_digits = authority.trim_end_matches(|it: char| it.is_ascii_digit());
-    let host = before_digits.strip_suffix(':').unwrap_or(authority);
-    host.strip_prefix('[')
-        .and_then(|host| host.strip_suffix(']'))
-        .unwrap_or(host)
-}
-
 fn parse_host(host: &str) -> Result<String> {
-    let host = if host.parse::<IpAddr>().is_ok() {
-        host
-    } else {
-        without_port(host)
-    };
+    let host = without_port(host);
     if host
         .chars()
         .all(|c| c.is_ascii_alphanumeric() || "-_.:".contains(c))

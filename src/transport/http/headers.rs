@@ -18,6 +18,8 @@ pub(super) struct Headers<'a> {
     pub content_encoding: Option<&'a [u8]>,
     pub if_none_match: Option<&'a [u8]>,
     pub last_event_id: Option<&'a [u8]>,
+    /// The name of a header that a proxy has added, if there is one.
+    pub forwarding: Option<&'a str>,
     pub takes_stream: bool,
     pub takes_json: bool,
     session: Option<&'a [u8]>,
@@ -56,7 +58,10 @@ impl<'a> Headers<'a> {
                     }
                     continue;
                 }
-                _ => continue,
+                other => {
+                    found.forwarding = found.forwarding.or(is_forwarding(other).then_some(other));
+                    continue;
+                }
             };
             fill(slot, value);
         }
@@ -76,6 +81,31 @@ impl<'a> Headers<'a> {
         }
         origin
     }
+}
+
+/// Whether only a proxy, a tunnel or a CDN adds a header of this name.
+fn is_forwarding(name: &str) -> bool {
+    const PREFIXES: [&str; 9] = [
+        "forwarded",
+        "x-forwarded",
+        "x-original-",
+        "x-envoy-",
+        "x-azure-",
+        "cf-",
+        "cloudfront-",
+        "tailscale-",
+        "cdn-loop",
+    ];
+    const SUFFIXES: [&str; 5] = [
+        "real-ip",
+        "client-ip",
+        "connecting-ip",
+        "originating-ip",
+        "proxyuser-ip",
+    ];
+    name == "via"
+        || PREFIXES.iter().any(|prefix| name.starts_with(prefix))
+        || SUFFIXES.iter().any(|suffix| name.ends_with(suffix))
 }
 
 /// The protocol version, method and name. They are read apart from the rest, inside an exchange

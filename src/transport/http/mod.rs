@@ -5,6 +5,8 @@ mod batch;
 mod body;
 mod connection;
 mod exchanges;
+mod framing;
+mod gate;
 mod guard;
 mod headers;
 pub(crate) mod listen;
@@ -25,11 +27,8 @@ use actix_web::web::ServiceConfig;
 
 use self::batch::Batch;
 use crate::config::{self, HttpSettings};
-use crate::server::{Gauge, Server};
+use crate::server::Server;
 use crate::tool::error::Result;
-
-/// All the bodies that are arriving or being served may take this many times the limit on one.
-const BODIES_HELD: usize = 32;
 
 /// A server's HTTP routes, for an actix-web app of your own.
 ///
@@ -70,7 +69,6 @@ struct Site {
     guard: guard::Guard,
     auth: auth::Auth,
     request_timeout: Duration,
-    body_bytes: Arc<Gauge>,
 }
 
 impl Server {
@@ -85,18 +83,12 @@ impl Server {
 
 impl Routes {
     pub(crate) fn new(server: Server, settings: &HttpSettings) -> Result<Self> {
-        let max_held = server
-            .core()
-            .settings
-            .max_request_bytes
-            .get()
-            .saturating_mul(BODIES_HELD);
+        let auth = auth::Auth::new(settings, server.catalog())?;
         Ok(Self(Arc::new(Site {
             mcp_path: settings.path.clone(),
-            guard: guard::Guard::new(settings)?,
-            auth: auth::Auth::new(settings, server.catalog())?,
+            guard: guard::Guard::new(settings, auth.is_on())?,
+            auth,
             request_timeout: Duration::from_millis(settings.request_timeout_ms.get()),
-            body_bytes: Gauge::new(max_held.max(64 << 20), "memory for large requests").into(),
             server,
         })))
     }

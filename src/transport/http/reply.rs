@@ -7,6 +7,7 @@ use actix_web::http::header::{self, HeaderName, HeaderValue};
 use serde_json::json;
 
 use super::Site;
+use super::body::kept_with;
 use crate::protocol::{Response, Status};
 
 const SESSION_ID: HeaderName = HeaderName::from_static("mcp-session-id");
@@ -49,9 +50,13 @@ impl Site {
             body,
             status,
             session,
+            hold,
         }: Response,
     ) -> HttpResponse {
-        let mut response = json(body);
+        let mut response = match hold {
+            Some(hold) => json(kept_with(body, *hold)),
+            None => json(body),
+        };
         if let Some(session) = session {
             set_header(&mut response, SESSION_ID, session.to_string());
         }

@@ -1,6 +1,7 @@
 //! Which request gets which answer.
 
 use std::rc::Rc;
+use std::time::Instant;
 
 use actix_web::dev::{Payload, ServiceRequest, ServiceResponse};
 use actix_web::http::header::{self, HeaderValue};
@@ -8,11 +9,14 @@ use actix_web::http::{ConnectionType, Method, StatusCode};
 use actix_web::{HttpRequest, HttpResponse};
 
 use super::exchanges::{open_stream, post_invoke, post_mcp};
+use super::gate::Gate;
 use super::headers::{Headers, path_of};
 use super::reply::{failure, json, set_header, typed};
 use super::{Site, Worker, body, guard, openapi, playground};
 use crate::catalog::List;
+use crate::server::failure_json;
 use crate::tool::Caller;
+use crate::tool::error::Error;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Route {
@@ -70,6 +74,9 @@ pub(super) async fn serve(
             .set_connection_type(ConnectionType::Close);
     }
     let response = body::close_if_unread(response, payload, &headers);
+    if let Some(gate) = request.conn_data::<Rc<Gate>>() {
+        gate.answered();
+    }
     Ok(ServiceResponse::new(request, response))
 }
 
@@ -100,6 +107,9 @@ async fn answer(
         }
     } else if route == Route::Mcp && request.method() == Method::GET && headers.takes_stream {
         Box::pin(open_stream(site, request, headers, caller)).await
+    } else if route == Route::OpenApi {
+        let document = Box::pin(openapi_document(site, &caller)).await;
+        document.unwrap_or_else(|error| site.to_http(failure_json(&error)))
     } else {
         describe(site, headers, route, &caller)
     }
@@ -113,17 +123,36 @@ fn describe(site: &Site, headers: &Headers<'_>, route: Route, caller: &Caller) -
             "application/openmetrics-text; version=1.0.0; charset=utf-8",
             core.metrics_text(caller),
         ),
-        Route::OpenApi => {
-            let menu =
-                serde_json::from_slice(&core.catalog.snapshot().menu(List::Tools, caller).json);
-            let (about, menu) = (&core.about, menu.unwrap_or_default());
-            json(
-                openapi::document(&about.name, &about.version, &menu, site.auth.is_on())
-                    .to_string(),
-            )
-        }
         _ => menu(site, headers, caller),
     }
+}
+
+/// Made off the worker, since the menu of a large API is megabytes.
+async fn openapi_document(site: &Site, caller: &Caller) -> crate::Result<HttpResponse> {
+    let core = site.server.core();
+    let turn = core
+        .budget()
+        .turn(Instant::now() + site.request_timeout)
+        .await;
+    let turn = turn.map_err(Error::busy)?;
+    let menu = core
+        .catalog
+        .snapshot()
+        .menu(List::Tools, caller)
+        .json
+        .clone();
+    let (about, needs_token) = (core.about.clone(), site.auth.is_on());
+    let make = move || {
+        let _turn = turn;
+        let menu = serde_json::from_slice(&menu).unwrap_or_default();
+        openapi::document(&about.name, &about.version, &menu, needs_token).to_string()
+    };
+    let document = tokio::task::spawn_blocking(make).await?;
+    let hold = core
+        .budget()
+        .hold_reply(document.len())
+        .map_err(Error::busy)?;
+    Ok(json(body::kept_with(document, hold)))
 }
 
 /// What needs no token: it neither lists nor runs anything.

@@ -41,6 +41,7 @@ pub(super) fn http_service(
             let stopping = stopping.clone();
             async move { stopping.notified().await }
         })
+        .on_connect_ext(|connection: &Connection, data| drop(data.insert(connection.gate.clone())))
         .h1(map_config(app, |()| AppConfig::default()));
     fn_service(move |stream: TcpStream| {
         // This fails only if the client has gone, which the first read will show.

@@ -12,6 +12,7 @@ use bytes::Bytes;
 use tokio::time::{Instant, Interval, MissedTickBehavior};
 
 use super::reply::{set_header, typed};
+use crate::budget::Hold;
 use crate::protocol::Response;
 use crate::server::{Event, Exchange};
 
@@ -24,6 +25,8 @@ pub(super) struct EventStream {
     exchange: Option<Exchange>,
     /// Events that are ready to go.
     chunk: Vec<u8>,
+    /// Counts a large last event. actix drops the stream only once that event has left.
+    hold: Option<Box<Hold>>,
     /// Made when the stream first has to wait.
     keep_alive: Option<Interval>,
     last_event: fn(Response) -> Vec<u8>,
@@ -37,6 +40,7 @@ impl EventStream {
         let mut stream = Self {
             exchange: Some(exchange),
             chunk: Vec::new(),
+            hold: None,
             keep_alive: None,
             last_event,
             event_id: None,
@@ -128,8 +132,9 @@ impl MessageBody for EventStream {
         {
             match exchange.poll_next(task) {
                 Poll::Ready(Event::Message(message)) => stream.push(&message),
-                Poll::Ready(Event::End(response)) => {
+                Poll::Ready(Event::End(mut response)) => {
                     stream.exchange = None;
+                    stream.hold = response.as_mut().and_then(|it| it.hold.take());
                     stream.push(&response.map(stream.last_event).unwrap_or_default());
                 }
                 Poll::Pending if !stream.chunk.is_empty() => break,
