@@ -1,7 +1,5 @@
 //! Long results come in pages.
 
-use std::fmt::Write;
-
 use serde::Serialize;
 
 use crate::{Error, Result};
@@ -47,44 +45,87 @@ pub fn chars(text: &str, offset: usize) -> Result<String> {
 /// # Errors
 /// `offset` or `column` is past the end.
 pub fn lines(text: &str, offset: usize, column: usize, limit: usize) -> Result<String> {
-    let (first, column) = (offset.max(1), column.max(1));
-    let total = text.lines().count();
-    if first > total.max(1) {
-        return Err(past_the_end("offset", "file", total, "lines"));
+    let page = LinePage::new(offset, column, limit, text.lines().count())?;
+    let start: usize = text
+        .split_inclusive('\n')
+        .take(page.first - 1)
+        .map(str::len)
+        .sum();
+    let line = text[start..]
+        .split_inclusive('\n')
+        .next()
+        .unwrap_or_default();
+    let (skipped, rest) = split_chars(line, page.column - 1);
+    if rest.is_empty() && page.column > 1 {
+        return Err(past_the_line(line.chars().count()));
     }
-    let mut lines = text.split_inclusive('\n').skip(first - 1);
-    let line = lines.next().unwrap_or_default();
-    let rest = split_chars(line, column - 1).1;
-    if rest.is_empty() && column > 1 {
-        let length = line.chars().count();
-        return Err(past_the_end("column", "line", length, "characters"));
-    }
-    let (start, cut) = split_chars(rest, PAGE_CHARS);
-    if !cut.is_empty() {
-        let column = column + PAGE_CHARS;
-        return Ok(format!(
-            "{start}\n[Line {first} of {total} goes on. \
-             For more, call again with offset={first} and column={column}.]"
-        ));
-    }
-    let mut page = start.to_owned();
-    let (mut used, mut last) = (start.chars().count(), first);
-    for line in lines.take(limit.saturating_sub(1)) {
-        used += line.chars().count();
-        if used > PAGE_CHARS {
-            break;
+    Ok(page.cut(&text[start + skipped.len()..]))
+}
+
+/// Where a page of lines starts, counted from 1, in a text of `total` lines.
+pub(crate) struct LinePage {
+    pub first: usize,
+    pub column: usize,
+    limit: usize,
+    total: usize,
+}
+
+impl LinePage {
+    pub(crate) fn new(offset: usize, column: usize, limit: usize, total: usize) -> Result<Self> {
+        if offset > total.max(1) {
+            return Err(past_the_end("offset", "file", total, "lines"));
         }
-        page.push_str(line);
-        last += 1;
+        Ok(Self {
+            first: offset.max(1),
+            column: column.max(1),
+            limit,
+            total,
+        })
     }
-    if last < total {
-        let next = last + 1;
-        write!(
-            page,
-            "\n[Lines {first} to {last} of {total}. For more, call again with offset={next}.]"
-        )?;
+
+    /// The page and its note. `rest` starts where the page does, and holds more than a page unless
+    /// it reaches the end.
+    pub(crate) fn cut(&self, rest: &str) -> String {
+        let Self { first, total, .. } = *self;
+        let mut lines = rest.split_inclusive('\n');
+        let (start, cut) = split_chars(lines.next().unwrap_or_default(), PAGE_CHARS);
+        if !cut.is_empty() {
+            let column = self.column + PAGE_CHARS;
+            return format!(
+                "{start}\n[Line {first} of {total} goes on. \
+                 For more, call again with offset={first} and column={column}.]"
+            );
+        }
+        let (mut used, mut length, mut last) = (start.chars().count(), start.len(), first);
+        for line in lines.take(self.limit.saturating_sub(1)) {
+            used += line.chars().count();
+            if used > PAGE_CHARS {
+                break;
+            }
+            length += line.len();
+            last += 1;
+        }
+        let (page, next) = (&rest[..length], last + 1);
+        if last >= total {
+            return page.to_owned();
+        }
+        format!(
+            "{page}\n[Lines {first} to {last} of {total}. For more, call again with offset={next}.]"
+        )
     }
-    Ok(page)
+}
+
+/// How many of the notes that end a page are in `text`.
+pub(crate) fn count_notes(text: &str) -> usize {
+    const WORDS: &str = ". For more, call again with offset=";
+    let is_note = |&place: &usize| {
+        let (before, after) = (&text[..place], &text[place + WORDS.len()..]);
+        let opening = before.trim_end_matches(|c: char| c.is_ascii_alphanumeric() || c == ' ');
+        opening.ends_with('[') && after.starts_with(|c: char| c.is_ascii_digit())
+    };
+    memchr::memmem::find_iter(text.as_bytes(), WORDS)
+        .filter(is_note)
+        .count()
 }
 
 /// The leading `items` whose JSON fits a page (at least one), and whether any were left over.
@@ -113,6 +154,10 @@ pub(crate) fn excerpt(text: &str) -> String {
 pub(crate) fn split_chars(text: &str, count: usize) -> (&str, &str) {
     let at = text.char_indices().nth(count);
     text.split_at(at.map_or(text.len(), |(index, _)| index))
+}
+
+pub(crate) fn past_the_line(length: usize) -> Error {
+    past_the_end("column", "line", length, "characters")
 }
 
 fn past_the_end(field: &str, whole: &str, total: usize, units: &str) -> Error {

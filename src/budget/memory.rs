@@ -21,6 +21,7 @@ const MOST_WAITING: usize = 256;
 const NAME: &str = "MCP_MEMORY_BUDGET_BYTES";
 
 // Levels, in eighths of the limit.
+const RESERVE: usize = 1;
 const FULL: usize = 8;
 const RESERVE_FULL: usize = 9;
 const NO_LARGE_REPLIES: usize = 10;
@@ -37,6 +38,8 @@ pub(crate) enum Lane {
 pub(super) struct Memory {
     limit: usize,
     held: AtomicUsize,
+    /// The part of `held` that is in modest holds.
+    modest: AtomicUsize,
     freed: Notify,
     lines: [Line; 2],
 }
@@ -67,6 +70,7 @@ impl Memory {
         Self {
             limit,
             held: 0.into(),
+            modest: 0.into(),
             freed: Notify::new(),
             lines: std::array::from_fn(line),
         }
@@ -74,6 +78,11 @@ impl Memory {
 
     fn level(&self, eighths: usize) -> usize {
         (self.limit / 8).saturating_mul(eighths)
+    }
+
+    /// However far large holds have gone over the limit, modest ones have their share.
+    fn has_reserve_for(&self, bytes: usize) -> bool {
+        bytes <= MODEST_BYTES && self.modest.load(SeqCst) + bytes <= self.level(RESERVE)
     }
 
     fn take(&self, bytes: usize, eighths: usize) -> bool {
@@ -102,7 +111,7 @@ impl Budget {
     pub(crate) fn hold(self: &Arc<Self>, bytes: usize) -> Hold {
         let mut hold = self.empty_hold();
         self.memory.held.fetch_add(bytes, SeqCst);
-        hold.bytes = bytes;
+        hold.record(bytes);
         hold
     }
 
@@ -116,6 +125,7 @@ impl Budget {
         };
         if self.held_bytes() > self.memory.level(most)
             && self.held_bytes() > bytes.saturating_mul(2)
+            && !self.memory.has_reserve_for(bytes)
         {
             return Err(Busy(NAME));
         }
@@ -130,7 +140,7 @@ impl Hold {
             return true;
         }
         let (memory, more) = (&self.budget.memory, bytes - self.bytes);
-        let is_taken = if self.overdraft.is_some() {
+        let is_taken = if self.overdraft.is_some() || memory.has_reserve_for(bytes) {
             memory.held.fetch_add(more, SeqCst);
             true
         } else if bytes <= MODEST_BYTES {
@@ -139,7 +149,7 @@ impl Hold {
             memory.lines[lane as usize].queue.is_empty() && memory.take(more, FULL)
         };
         if is_taken {
-            self.bytes = bytes;
+            self.record(bytes);
         }
         is_taken
     }
@@ -177,8 +187,16 @@ impl Hold {
             }
         };
         self.overdraft = Box::pin(line.queue.wait(room, deadline)).await?;
-        self.bytes = bytes;
+        self.record(bytes);
         Ok(())
+    }
+
+    fn record(&mut self, bytes: usize) {
+        let modest_part = |bytes| if bytes <= MODEST_BYTES { bytes } else { 0 };
+        let modest = &self.budget.memory.modest;
+        modest.fetch_add(modest_part(bytes), SeqCst);
+        modest.fetch_sub(modest_part(self.bytes), SeqCst);
+        self.bytes = bytes;
     }
 }
 
@@ -187,6 +205,7 @@ impl Drop for Hold {
         if self.bytes > 0 {
             self.overdraft = None;
             self.budget.memory.held.fetch_sub(self.bytes, SeqCst);
+            self.record(0);
             self.budget.memory.freed.notify_waiters();
         }
     }
@@ -239,5 +258,12 @@ mod tests {
         assert!(budget.empty_hold().try_cover(MB, Lane::Request));
         let _unread = budget.hold(4 * MB);
         assert!(budget.hold_reply(2 * MB).is_err() && budget.hold_reply(MB).is_ok());
+        let _far_over = budget.hold(40 * MB);
+        let mut modest = [(); 3].map(|()| budget.empty_hold());
+        assert!(budget.hold_reply(MB).is_ok());
+        let is_served = modest
+            .each_mut()
+            .map(|hold| hold.try_cover(MB, Lane::Request));
+        assert_eq!(is_served, [true, true, false]);
     }
 }

@@ -55,10 +55,13 @@ impl Budget {
 
     /// Waits for a core.
     pub(crate) async fn turn(&self, deadline: Instant) -> Result<OwnedSemaphorePermit, Busy> {
-        let turn = self
-            .turn_queue
-            .wait(self.turns().clone().acquire_owned(), deadline);
-        Ok(turn.await?.expect("the semaphore is never closed"))
+        self.turn_queue.wait(self.place_in_line(), deadline).await
+    }
+
+    /// Waits for a core however long that takes.
+    pub(crate) async fn place_in_line(&self) -> OwnedSemaphorePermit {
+        let turn = self.turns().clone().acquire_owned().await;
+        turn.expect("the semaphore is never closed")
     }
 
     pub(crate) fn idle_cores(&self) -> usize {

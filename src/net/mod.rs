@@ -7,12 +7,13 @@ pub(crate) mod download;
 mod guard;
 mod settings;
 mod unpack;
+mod visit;
 
 use std::error::Error as StdError;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderName, LOCATION};
+use reqwest::header::{CONTENT_TYPE, HeaderName};
 use reqwest::{Client, Proxy, Response, redirect};
 use tokio::sync::OnceCell;
 use url::Url;
@@ -20,12 +21,12 @@ use url::Url;
 use download::{Allowance, Fault};
 use guard::NotPublic;
 pub use settings::Settings;
+use visit::Visit;
 
 use crate::budget::{self, Budget, Hold, Lane};
 use crate::page::excerpt;
 use crate::{Error, Result};
 
-const MAX_REDIRECTS: usize = 10;
 const MAX_URL_BYTES: usize = 8192;
 
 /// Fetches URLs that a caller chose, without letting the caller into the server's own network.
@@ -107,46 +108,17 @@ impl Fetcher {
         self.max_bytes
     }
 
-    /// Sends a `GET`, follows its redirects and reads the body.
+    /// Sends a `GET`, follows its redirects and reads the body. Cookies last until then, and no longer.
     ///
     /// # Errors
     /// A hop is not public http(s), the server cannot be reached, or a limit is passed. Every
     /// error is written for the tool's caller, so pass it on with `?`.
     pub async fn get(&self, url: &str) -> Result<Fetched> {
-        let parsed = Url::parse(url).map_err(|error| {
-            Error::refuse(format!(
-                "{} is not a URL ({error}). Give a whole one, such as https://example.com/page.",
-                excerpt(url)
-            ))
-        })?;
-        let fetch = tokio::time::timeout(self.timeout, self.follow(parsed));
-        fetch.await.map_err(|_| {
-            Error::refuse(format!(
-                "The fetch did not finish within {} ms. \
-                 The server's MCP_FETCH_TIMEOUT_MS setting raises that limit.",
-                self.timeout.as_millis()
-            ))
-        })?
+        self.visit().get(url).await
     }
 
-    async fn follow(&self, mut url: Url) -> Result<Fetched> {
-        let deadline = Instant::now() + self.timeout.min(Duration::from_hours(24));
-        for _ in 0..=MAX_REDIRECTS {
-            let request = self.client_for(&url).await?.get(url.clone());
-            let request = request.header(ACCEPT, "text/markdown, text/html;q=0.9, */*;q=0.8");
-            let response = request.send().await.map_err(|e| explain(&e, &url))?;
-            let redirects = matches!(response.status().as_u16(), 301..=303 | 307 | 308);
-            let Some(location) = header(&response, LOCATION).filter(|_| redirects) else {
-                return self.read(response, url, deadline).await;
-            };
-            url = url.join(&location).map_err(|error| {
-                let location = excerpt(&location);
-                Error::refuse(format!("The redirect to {location} is malformed: {error}."))
-            })?;
-        }
-        Err(Error::refuse(format!(
-            "Gave up after {MAX_REDIRECTS} redirects. The page may need cookies or a login."
-        )))
+    pub(crate) fn visit(&self) -> Visit<'_> {
+        Visit::new(self)
     }
 
     /// The guard, which every hop passes.

@@ -30,7 +30,7 @@ pub(super) fn check(typ: Option<&str>, claims: &Map<String, Value>) -> Result<()
             _ => return Err(OTHER_KIND),
         }
     }
-    let has = |name: &str| claims.contains_key(name);
+    let has = |name: &str| claims.get(name).is_some_and(|value| !value.is_null());
     // An ID token is addressed to the client itself.
     let is_for_another = |client: &str| {
         let audience = claims.get("aud").unwrap_or(&Value::Null);
@@ -39,7 +39,7 @@ pub(super) fn check(typ: Option<&str>, claims: &Map<String, Value>) -> Result<()
             .map_or(std::slice::from_ref(audience), Vec::as_slice);
         claims
             .get(client)
-            .is_some_and(|client| !audiences.contains(client))
+            .is_some_and(|client| client.is_string() && !audiences.contains(client))
     };
     // Older Keycloak and Azure AD B2C copy the ID token's `nonce` into the access token.
     let may_have_nonce = is_marked || (has("scp") && is_for_another("azp"));
@@ -66,6 +66,14 @@ mod tests {
     fn is_taken(typ: &str, mut claims: Value) -> bool {
         claims["aud"] = json!("us");
         check(Some(typ), claims.as_object().unwrap()).is_ok()
+    }
+
+    #[test]
+    fn a_null_claim_is_no_mark() {
+        assert!(!is_taken(
+            "JWT",
+            json!({ "scope": null, "client_id": null })
+        ));
     }
 
     #[test]

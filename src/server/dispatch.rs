@@ -1,6 +1,6 @@
 //! From a JSON-RPC message to the method that answers it.
 
-use futures_util::future::join_all;
+use futures_util::{StreamExt, stream};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -8,12 +8,16 @@ use super::request::{Peer, Request, required, revision_of};
 use super::sessions::Slot;
 use super::unless;
 use super::{Core, Server};
+use crate::budget::UNCOUNTED_BYTES;
 use crate::catalog::List;
 use crate::ids::random;
 use crate::protocol::{
     Capabilities, LogLevel, Message, Raw, Response, Revision, RpcError, Session, Status, params_of,
     parse, parse_value,
 };
+
+/// One request must not take the place of a hundred callers.
+const BATCH_CALLS_AT_ONCE: usize = 16;
 
 impl Server {
     /// Answers one message or one batch. `None` means that no response is due.
@@ -29,7 +33,7 @@ impl Server {
             let batch = Box::pin(self.dispatch_batch(text, peer)).await;
             return batch.unwrap_or_else(|error| Some(Response::error(None, error)));
         }
-        self.dispatch_one(text, peer).await
+        self.dispatch_one(text, peer, UNCOUNTED_BYTES).await
     }
 
     async fn dispatch_batch(
@@ -49,12 +53,14 @@ impl Server {
                 "a batch holds 1 to {limit} messages (MCP_MAX_BATCH)"
             )));
         }
-        let responses = join_all(
-            messages
-                .iter()
-                .map(|message| self.dispatch_one(message, peer)),
-        )
-        .await;
+        // Replies pile up until the last is ready, so even small ones are counted.
+        let calls = messages
+            .iter()
+            .map(|message| self.dispatch_one(message, peer, 0));
+        let responses: Vec<_> = stream::iter(calls)
+            .buffered(BATCH_CALLS_AT_ONCE)
+            .collect()
+            .await;
         let size = responses
             .iter()
             .flatten()
@@ -73,7 +79,12 @@ impl Server {
         Ok((size > 0).then_some(batch))
     }
 
-    async fn dispatch_one(&self, text: &str, peer: &Peer<'_>) -> Option<Response> {
+    async fn dispatch_one(
+        &self,
+        text: &str,
+        peer: &Peer<'_>,
+        uncounted: usize,
+    ) -> Option<Response> {
         let mut message = Message::default();
         if let Err(rejection) = message.read(text) {
             // HTTP must answer with some status, but a notification gets no message.
@@ -107,7 +118,7 @@ impl Server {
             Err(error) => Err(error),
         };
         let mut response = answered.unwrap_or_else(|error| Response::error(Some(id), error));
-        if let Err(message) = self.0.count_reply(&mut response) {
+        if let Err(message) = self.0.count_reply(&mut response, uncounted) {
             response =
                 Response::error(Some(id), RpcError::turned_away(Status::OVERLOADED, message));
         }

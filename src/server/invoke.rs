@@ -6,6 +6,7 @@ use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 use super::Server;
+use crate::budget::UNCOUNTED_BYTES;
 use crate::protocol::{Capabilities, Response, Status};
 use crate::tool::error::{Error, Result};
 use crate::tool::{Context, Kind, Listener, LogFilter, Origin, Outbox, Questions, Reply};
@@ -42,7 +43,7 @@ impl Server {
             Ok(reply) => Response::ok(reply.into_json()),
             Err(error) => failure_json(&error),
         };
-        if let Err(message) = self.0.count_reply(&mut response) {
+        if let Err(message) = self.0.count_reply(&mut response, UNCOUNTED_BYTES) {
             let body = json!({ "error": "overloaded", "message": message });
             response = Response::ok(body.to_string().into_bytes());
             response.status = Status::OVERLOADED;

@@ -28,7 +28,7 @@ pub(crate) use self::invoke::failure_json;
 pub(crate) use self::limits::{COPIES_OF_A_MESSAGE, weigh};
 pub(crate) use self::request::Peer;
 pub(crate) use self::unless::unless;
-use crate::budget::{Budget, UNCOUNTED_BYTES};
+use crate::budget::Budget;
 use crate::catalog::Catalog;
 use crate::config::Settings;
 use crate::protocol::{Response, Revision};
@@ -129,11 +129,11 @@ impl Core {
         &self.limits.budget
     }
 
-    /// Counts a large response against the budget until it has left. With no room for it, the error
+    /// Counts a response of over `uncounted` bytes against the budget until it has left. With no room for it, the error
     /// says what to tell the caller instead.
-    fn count_reply(&self, response: &mut Response) -> Result<(), String> {
+    fn count_reply(&self, response: &mut Response, uncounted: usize) -> Result<(), String> {
         let bytes = response.body.len();
-        if bytes > UNCOUNTED_BYTES {
+        if bytes > uncounted {
             let hold = self.budget().hold_reply(bytes).map_err(|busy| {
                 format!(
                     "The request was served, and what it did has taken effect, but the server has no room for its reply of {bytes} bytes ({}). If it is safe to repeat, try again shortly.",

@@ -10,6 +10,7 @@ use futures_util::future::LocalBoxFuture;
 use serde::Serialize;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
+use tokio::sync::OwnedSemaphorePermit;
 
 use super::caller::Caller;
 use super::error::{Error, Result};
@@ -166,10 +167,20 @@ impl Context {
         &self,
         work: impl FnOnce(&Stop) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        let stop = Stop::new(self.budget().clone());
+        self.on_a_thread(None, work).await
+    }
+
+    async fn on_a_thread<T: Send + 'static>(
+        &self,
+        turn: Option<OwnedSemaphorePermit>,
+        work: impl FnOnce(&Stop) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let stop = Stop::new(self.budget().clone(), turn.is_some());
         let _guard = StopOnDrop(stop.clone());
-        let work: Box<dyn FnOnce() -> Result<T> + Send> =
-            Box::new(move || stop.check().and_then(|()| work(&stop)));
+        let work: Box<dyn FnOnce() -> Result<T> + Send> = Box::new(move || {
+            let _turn = turn;
+            stop.check().and_then(|()| work(&stop))
+        });
         tokio::task::spawn_blocking(work).await?
     }
 
@@ -187,11 +198,7 @@ impl Context {
             .turn(self.ends_at())
             .await
             .map_err(Error::busy)?;
-        self.blocking(move |stop| {
-            let _turn = turn;
-            work(stop)
-        })
-        .await
+        self.on_a_thread(Some(turn), work).await
     }
 
     pub(crate) fn budget(&self) -> &Arc<Budget> {

@@ -1,7 +1,13 @@
 //! Telling blocking work that nobody is waiting for it any more.
 
+use std::pin::pin;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
+use std::task::{Context, Poll, Wake, Waker};
+use std::thread::{self, Thread};
+use std::time::Duration;
+
+use tokio::sync::OwnedSemaphorePermit;
 
 use super::error::{Cause, Error, Result};
 use crate::budget::{Budget, Lingering};
@@ -15,14 +21,16 @@ pub struct Stop(Arc<Signal>);
 struct Signal {
     is_set: AtomicBool,
     budget: Option<Arc<Budget>>,
+    has_turn: bool,
     /// Takes the place of the call, from when that ends until the work does.
     lingering: OnceLock<Lingering>,
 }
 
 impl Stop {
-    pub(super) fn new(budget: Arc<Budget>) -> Self {
+    pub(super) fn new(budget: Arc<Budget>, has_turn: bool) -> Self {
         Self(Arc::new(Signal {
             budget: Some(budget),
+            has_turn,
             ..Signal::default()
         }))
     }
@@ -33,6 +41,22 @@ impl Stop {
             .budget
             .as_ref()
             .map_or(usize::MAX, |budget| budget.idle_cores())
+    }
+
+    /// Waits for a core, for work that has turned out to be heavy. `None` if it needs no turn.
+    pub(crate) fn turn(&self) -> Result<Option<OwnedSemaphorePermit>> {
+        let Some(budget) = self.0.budget.as_ref().filter(|_| !self.0.has_turn) else {
+            return Ok(None);
+        };
+        let waker = Waker::from(Arc::new(Unpark(thread::current())));
+        let mut turn = pin!(budget.place_in_line());
+        loop {
+            if let Poll::Ready(turn) = turn.as_mut().poll(&mut Context::from_waker(&waker)) {
+                return Ok(Some(turn));
+            }
+            self.check()?;
+            thread::park_timeout(Duration::from_millis(100));
+        }
     }
 
     /// Whether the work should end.
@@ -50,6 +74,14 @@ impl Stop {
         } else {
             Ok(())
         }
+    }
+}
+
+struct Unpark(Thread);
+
+impl Wake for Unpark {
+    fn wake(self: Arc<Self>) {
+        self.0.unpark();
     }
 }
 

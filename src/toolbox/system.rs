@@ -34,6 +34,7 @@ pub struct Stats {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub disk: Option<Space>,
     /// The time since the machine started.
+    #[schemars(description = "")]
     pub uptime_seconds: u64,
     /// The CPU time that the server's container may use, if it is limited.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -48,8 +49,10 @@ pub struct Stats {
 #[non_exhaustive]
 pub struct Space {
     /// The capacity.
+    #[schemars(description = "")]
     pub total_bytes: u64,
     /// What is in use.
+    #[schemars(description = "")]
     pub used_bytes: u64,
     /// What programs can still take.
     pub available_bytes: u64,

@@ -6,7 +6,7 @@ use toolrack::workspace::{Entry, Workspace};
 /// comes in pages. Credentials are left out.
 #[derive(Deserialize, JsonSchema, Validate)]
 struct Input {
-    /// The folder: relative to the workspace root, or absolute and inside it. Default: the root.
+    /// The folder, relative to the workspace root. Default: the root.
     #[garde(skip)]
     path: Option<String>,
     /// How many entries to skip, to get a later page. Default: 0.

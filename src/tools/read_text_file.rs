@@ -1,23 +1,20 @@
-use toolrack::page;
 use toolrack::prelude::*;
 use toolrack::workspace::Workspace;
 
-/// Reads a text file in the workspace. A long file comes in pages of about 25000 characters, each
-/// ending with a note on how to get the next. Files over the size limit (1 MiB by default), binary
-/// files and credentials are refused.
+/// Reads a text file of any size in the workspace, or shows a PNG, JPEG, GIF or WebP image. Long text
+/// comes in pages of about 25000 characters, each ending with a note on how to get the next.
 #[derive(Deserialize, JsonSchema, Validate)]
 struct Input {
-    /// The file: relative to the workspace root, or absolute and inside it.
+    /// The file, relative to the workspace root.
     #[garde(length(chars, min = 1))]
     path: String,
-    /// The number of the first line to return, counted from 1. Default: 1.
+    /// The first line to return, counted from 1. Default: 1.
     #[garde(skip)]
     offset: Option<usize>,
-    /// The most lines to return, at least 1. Default: as many as fit a page.
+    /// The most lines to return. Default: as many as fit a page.
     #[garde(range(min = 1))]
     limit: Option<usize>,
-    /// The character of the first line to start at, counted from 1. Default: 1. Needed only to go
-    /// on with a line that is longer than a page.
+    /// The character to start at, in a line that is longer than a page. Default: 1.
     #[garde(skip)]
     column: Option<usize>,
 }
@@ -27,7 +24,7 @@ register!(ReadTextFile);
 
 impl Tool for ReadTextFile {
     type Input = Input;
-    type Output = String;
+    type Output = Reply;
 
     const TITLE: Option<&str> = Some("Read a text file");
     const ANNOTATIONS: Annotations = Annotations::READ_ONLY;
@@ -36,16 +33,11 @@ impl Tool for ReadTextFile {
         state.get::<Workspace>()?.check_readable()
     }
 
-    async fn call(input: Input, ctx: &Context) -> Result<String> {
+    async fn call(input: Input, ctx: &Context) -> Result<Reply> {
         let workspace = ctx.state::<Workspace>()?.clone();
-        ctx.blocking(move |_| {
-            page::lines(
-                &workspace.read_text(&input.path)?,
-                input.offset.unwrap_or(1),
-                input.column.unwrap_or(1),
-                input.limit.unwrap_or(usize::MAX),
-            )
-        })
-        .await
+        let (offset, column) = (input.offset.unwrap_or(1), input.column.unwrap_or(1));
+        let limit = input.limit.unwrap_or(usize::MAX);
+        ctx.blocking(move |stop| workspace.read_page(&input.path, offset, column, limit, stop))
+            .await
     }
 }

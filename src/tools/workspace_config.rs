@@ -5,7 +5,12 @@ use toolrack::prelude::*;
 use toolrack::workspace::Workspace;
 
 const READING: &[&str] = &["list_directory", "read_text_file", "search_files"];
-const WRITING: &[&str] = &["write_text_file"];
+const WRITING: &[&str] = &[
+    "write_text_file",
+    "edit_text_file",
+    "move_file",
+    "delete_file",
+];
 
 /// The folder that the file tools work in, their limits, and whether writing is on.
 #[derive(Deserialize, JsonSchema, Validate)]
@@ -17,6 +22,7 @@ struct Output {
     root: Option<String>,
     allow_write: bool,
     max_file_bytes: u64,
+    max_write_bytes: u64,
     fetch_timeout_ms: u64,
     max_response_bytes: u64,
     page_chars: usize,
@@ -43,6 +49,7 @@ impl Resource for WorkspaceConfig {
             root: root.map(|root| root.display().to_string()),
             allow_write: may_use(WRITING),
             max_file_bytes: workspace.max_file_bytes(),
+            max_write_bytes: workspace.max_whole_bytes(),
             fetch_timeout_ms: fetcher.timeout().as_millis().try_into()?,
             max_response_bytes: fetcher.max_response_bytes(),
             page_chars: PAGE_CHARS,

@@ -1,14 +1,14 @@
 use toolrack::prelude::*;
 use toolrack::workspace::{Workspace, Written};
 
-/// Creates a text file in the workspace, or replaces the whole of an existing one. Missing folders
-/// are created. If the write fails, the old file stays as it was.
+/// Creates a text file in the workspace, with any missing folders, or replaces all the text of one,
+/// keeping its encoding and line ends. To change part of a file, use edit_text_file.
 #[derive(Deserialize, JsonSchema, Validate)]
 struct Input {
-    /// The file: relative to the workspace root, or absolute and inside it.
+    /// The file, relative to the workspace root.
     #[garde(length(chars, min = 1))]
     path: String,
-    /// The file's whole new text, written as given in UTF-8. The size limit is 1 MiB by default.
+    /// The file's whole new text.
     #[garde(skip)]
     content: String,
 }

@@ -5,7 +5,8 @@ use std::sync::LazyLock;
 
 use ignore::Match;
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
-use regex::Regex;
+use memchr::memmem::Finder;
+use regex::bytes::Regex;
 
 use super::spelling::{as_windows_opens, could_shorten, fold, fold_path, short_name};
 use crate::{Error, Result};
@@ -77,6 +78,9 @@ impl DenyList {
     pub(super) fn denies_entry(&self, path: &Path, is_dir: bool) -> bool {
         let path = fold_path(path);
         self.lists(&path, is_dir)
+            || original_of(&path).is_some_and(|original| {
+                self.lists(original, is_dir) && !self.changes.matched(&path, is_dir).is_whitelist()
+            })
             || as_windows_opens(&path).is_some_and(|path| self.lists(&path, is_dir))
     }
 
@@ -98,11 +102,23 @@ impl DenyList {
     }
 
     /// Private keys go by any name, so they are also known by their text.
-    pub(super) fn denies_text(&self, path: &Path, text: &str) -> bool {
-        text.contains("PRIVATE KEY")
+    pub(super) fn denies_text(&self, path: &Path, text: &[u8]) -> bool {
+        static WORDS: LazyLock<Finder> = LazyLock::new(|| Finder::new("PRIVATE KEY"));
+        WORDS.find(text).is_some()
             && PRIVATE_KEY.is_match(text)
             && !self.changes.matched(fold_path(path), false).is_whitelist()
     }
+}
+
+/// The file that `path` is a backup of, going by the endings that editors and people add.
+fn original_of(path: &Path) -> Option<&Path> {
+    let endings = ["~", ".bak", ".backup", ".old", ".orig", ".save"];
+    let text = path.to_str()?;
+    endings
+        .iter()
+        .find_map(|ending| text.strip_suffix(ending))
+        .filter(|rest| !rest.is_empty() && !rest.ends_with('/'))
+        .map(Path::new)
 }
 
 /// Whether the name could be Windows' short name for a file of the built-in list.

@@ -18,9 +18,26 @@ pub(super) enum Fault {
     Special,
     ReadOnly,
     Binary,
-    Encoding { line: usize },
-    TooLarge { limit: u64 },
+    Encoding {
+        line: usize,
+    },
+    TooLarge {
+        limit: u64,
+    },
+    Changed,
+    /// With the real path, in quotes.
+    LookAlike(String),
+    /// The rest of a sentence that starts with the path.
+    Refused(String),
+    /// Not about the path.
+    Other(Error),
     Io(io::Error),
+}
+
+impl From<Error> for Fault {
+    fn from(error: Error) -> Self {
+        Self::Other(error)
+    }
 }
 
 impl From<io::Error> for Fault {
@@ -46,6 +63,14 @@ impl Fault {
         }
     }
 
+    /// A rename or an unlink would go ahead all the same.
+    pub(super) fn if_read_only(metadata: &Metadata) -> Result<(), Self> {
+        if metadata.permissions().readonly() {
+            return Err(Self::ReadOnly);
+        }
+        Ok(())
+    }
+
     /// The error for a caller who asked for `path`.
     pub(super) fn explain(self, path: &Path, root: &Path) -> Error {
         let path = crate::page::excerpt(&path.to_string_lossy());
@@ -59,13 +84,13 @@ impl Fault {
                 "has a Windows short name in it. Use the long name, as list_directory shows it."
                     .into()
             }
-            Self::OwnConfig => "is this server's own config, which tools cannot write.".into(),
+            Self::OwnConfig => "is or holds this server's own config, which tools cannot change.".into(),
             Self::LinkLoop => "leads into a loop of links.".into(),
             Self::Folder => "is a folder, not a file. Use list_directory to see into it.".into(),
             Self::Special => "is a pipe, socket or device, not a regular file.".into(),
             Self::ReadOnly => "is read-only. Change its mode first, or write elsewhere.".into(),
             Self::Binary => {
-                "is a binary file. Only UTF-8 text, or UTF-16 with a BOM, can be read.".into()
+                "is a binary file. Text must be UTF-8, or UTF-16 with a BOM; an image can be looked at if it is PNG, JPEG, GIF or WebP.".into()
             }
             Self::Encoding { line } => {
                 format!("is not valid UTF-8 or UTF-16 (see line {line}). Save it as UTF-8.")
@@ -74,6 +99,16 @@ impl Fault {
                 "is over the limit of {limit} bytes. \
                  The server's MCP_MAX_FILE_BYTES setting raises it."
             ),
+            Self::Changed => "was changed by something else since it was last read, so nothing was \
+                written. Read it again, or use edit_text_file to change only a part."
+                .into(),
+            Self::LookAlike(real) => {
+                return Error::not_found(format!(
+                    "{path} does not exist, but a name that looks the same does. Use {real}."
+                ));
+            }
+            Self::Refused(reason) => reason,
+            Self::Other(error) => return error,
             Self::Io(error) => match error.kind() {
                 ErrorKind::NotFound => {
                     return Error::not_found(format!(

@@ -9,16 +9,20 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::Workspace;
+use super::draft::is_draft;
 use super::fault::unless_stopped;
 use crate::{Result, Stop};
 
 /// One entry of a folder.
 #[derive(Debug, Serialize, JsonSchema)]
+#[schemars(description = "")]
 #[non_exhaustive]
 pub struct Entry {
     /// Its name within the folder.
+    #[schemars(description = "")]
     pub name: String,
     /// What it is.
+    #[schemars(description = "")]
     pub kind: Kind,
     /// The size of a file; absent for other kinds.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -40,7 +44,7 @@ pub enum Kind {
 }
 
 impl Kind {
-    fn of(kind: FileType) -> Self {
+    pub(super) fn of(kind: FileType) -> Self {
         match kind {
             _ if kind.is_file() => Self::File,
             _ if kind.is_dir() => Self::Directory,
@@ -64,7 +68,7 @@ impl Workspace {
     ) -> Result<impl Iterator<Item = Entry>> {
         self.at(path.as_ref(), |root, resolved| {
             let dir = root.open_dir(resolved)?;
-            let mut entries = sorted_entries(&dir, stop)?;
+            let mut entries = self.entries(&dir, resolved, stop)?;
             entries.retain(|(name, kind)| {
                 !root
                     .deny
@@ -80,22 +84,31 @@ impl Workspace {
             }))
         })
     }
-}
 
-pub(super) fn sorted_entries(dir: &Dir, stop: &Stop) -> io::Result<Vec<(OsString, Kind)>> {
-    let mut entries = Vec::new();
-    for entry in dir.entries()? {
-        unless_stopped(stop)?;
-        let entry = entry?;
-        let kind = match Kind::of(entry.file_type()?) {
-            // Some file systems give no kinds with their listings.
-            Kind::Other => entry
-                .metadata()
-                .map_or(Kind::Other, |found| Kind::of(found.file_type())),
-            kind => kind,
-        };
-        entries.push((entry.file_name(), kind));
+    /// All that is in the folder `dir` at `path` but drafts, sorted by name.
+    pub(super) fn entries(
+        &self,
+        dir: &Dir,
+        path: &Path,
+        stop: &Stop,
+    ) -> io::Result<Vec<(OsString, Kind)>> {
+        let mut entries = Vec::new();
+        for entry in dir.entries()? {
+            unless_stopped(stop)?;
+            let entry = entry?;
+            let kind = match Kind::of(entry.file_type()?) {
+                // Some file systems give no kinds with their listings.
+                Kind::Other => entry
+                    .metadata()
+                    .map_or(Kind::Other, |found| Kind::of(found.file_type())),
+                kind => kind,
+            };
+            entries.push((entry.file_name(), kind));
+        }
+        if entries.extract_if(.., |(name, _)| is_draft(name)).count() > 0 {
+            self.sweep(dir, path);
+        }
+        entries.sort_unstable_by(|a, b| a.0.cmp(&b.0));
+        Ok(entries)
     }
-    entries.sort_unstable_by(|a, b| a.0.cmp(&b.0));
-    Ok(entries)
 }

@@ -3,12 +3,26 @@
 //! A tool gets the server's sandbox with `ctx.state::<Workspace>()`. Its methods block, so clone it
 //! into `ctx.blocking`.
 
+mod blocks;
 mod deny;
+mod diff;
+mod draft;
+mod edit;
 mod fault;
+mod format;
+mod image;
+mod line_ends;
 mod list;
+mod lock;
+mod look_alike;
+mod mismatch;
+mod own_config;
+mod paging;
 mod pattern;
 mod query;
 mod read;
+mod rearrange;
+mod recent;
 mod resolve;
 mod search;
 mod settings;
@@ -16,18 +30,26 @@ mod spelling;
 mod walk;
 mod write;
 
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use tokio::sync::OwnedSemaphorePermit;
+
+pub use edit::Edit;
 use fault::Fault;
 pub use list::{Entry, Kind};
 pub use query::Query;
+use recent::Recent;
 use resolve::Root;
 pub use search::{Found, Match};
 pub use settings::Settings;
 pub use write::Written;
 
-use crate::{Error, Result};
+use crate::{Error, Result, Stop};
+
+/// Work on a file up to this size is over too soon to be worth a turn.
+const SMALL_FILE_BYTES: u64 = 256 << 10;
 
 /// A folder that tools may work in. Cheap to clone.
 ///
@@ -40,6 +62,7 @@ pub struct Workspace {
     allow_write: bool,
     max_file_bytes: u64,
     own_config: Option<Arc<Path>>,
+    recent: Arc<Recent>,
 }
 
 impl Workspace {
@@ -64,7 +87,7 @@ impl Workspace {
             Ok(path) => Ok(Root::open(&path, &settings.deny_paths)?),
             Err(why) => Err(why),
         };
-        Ok(Self {
+        let workspace = Self {
             root: Arc::new(root),
             allow_write: settings.allow_write,
             max_file_bytes: settings.max_file_bytes,
@@ -72,7 +95,12 @@ impl Workspace {
                 .map(std::path::absolute)
                 .transpose()?
                 .map(Arc::from),
-        })
+            recent: Arc::new(Recent::new()),
+        };
+        if let Ok(root) = &*workspace.root {
+            workspace.sweep(&root.dir, Path::new(""));
+        }
+        Ok(workspace)
     }
 
     /// The root as an absolute path with links resolved.
@@ -83,9 +111,17 @@ impl Workspace {
         Ok(&self.opened()?.real)
     }
 
-    /// The size of the largest file that is read, searched or written.
+    /// The size of the largest file that is read in pages or searched.
     pub fn max_file_bytes(&self) -> u64 {
         self.max_file_bytes
+    }
+
+    /// The size of the largest file that is written, edited or read whole, which takes memory.
+    pub fn max_whole_bytes(&self) -> u64 {
+        match self.max_file_bytes {
+            settings::DEFAULT_MAX_FILE_BYTES => settings::DEFAULT_MAX_WHOLE_BYTES,
+            chosen => chosen,
+        }
     }
 
     /// Succeeds when files can be read.
@@ -118,15 +154,53 @@ impl Workspace {
         })
     }
 
-    /// The one way in: resolves `path`, acts on it, and words any failure.
+    /// Resolves `path`, acts on it, and words any failure.
     fn at<'a, T>(
         &'a self,
         path: &Path,
         act: impl FnOnce(&'a Root, &Path) -> Result<T, Fault>,
     ) -> Result<T> {
-        let root = self.opened()?;
-        root.resolve(path)
-            .and_then(|resolved| act(root, &resolved))
-            .map_err(|fault| fault.explain(path, &root.real))
+        self.reach(path, Root::resolve, act)
     }
+
+    /// As [`at`](Self::at), but a link at the end of `path` is not followed.
+    fn at_entry<'a, T>(
+        &'a self,
+        path: &Path,
+        act: impl FnOnce(&'a Root, &Path) -> Result<T, Fault>,
+    ) -> Result<T> {
+        self.reach(path, Root::resolve_entry, act)
+    }
+
+    /// The one way in.
+    fn reach<'a, T>(
+        &'a self,
+        path: &Path,
+        resolve: fn(&Root, &Path) -> Result<PathBuf, Fault>,
+        act: impl FnOnce(&'a Root, &Path) -> Result<T, Fault>,
+    ) -> Result<T> {
+        let root = self.opened()?;
+        let outcome = root
+            .expand(path)
+            .and_then(|path| resolve(root, &path))
+            .and_then(|resolved| {
+                act(root, &resolved).map_err(|fault| match &fault {
+                    Fault::Io(error) if error.kind() == ErrorKind::NotFound => {
+                        look_alike::not_found(root, &resolved).unwrap_or(fault)
+                    }
+                    _ => fault,
+                })
+            });
+        outcome.map_err(|fault| fault.explain(path, &root.real))
+    }
+}
+
+/// Work on large files takes turns, so that many calls at once need no more memory than a few. Take
+/// the turn before a folder's lock, or the two could wait for each other.
+fn turn_for(length: u64, stop: &Stop) -> Result<Option<OwnedSemaphorePermit>, Fault> {
+    Ok(if length > SMALL_FILE_BYTES {
+        stop.turn()?
+    } else {
+        None
+    })
 }

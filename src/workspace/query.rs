@@ -1,11 +1,14 @@
 //! What a search looks for: which files, and which of their lines.
 
-use std::io;
 use std::path::Path;
 
 use globset::{GlobBuilder, GlobMatcher};
 use grep_searcher::Searcher;
 
+use super::blocks::Blocks;
+use super::fault::Fault;
+use super::format::{count_line_ends, shown};
+use super::look_alike::appearance;
 use super::pattern::Pattern;
 use crate::page::split_chars;
 use crate::{Error, Result, Stop};
@@ -17,7 +20,8 @@ const LEAD_BYTES: usize = 100;
 /// A compiled search.
 #[derive(Clone, Debug)]
 pub struct Query {
-    pattern: Pattern,
+    /// `None` when files are found by name alone.
+    pattern: Option<Pattern>,
     glob: Option<Glob>,
 }
 
@@ -38,39 +42,80 @@ impl Query {
     pub fn new(pattern: &str, glob: Option<&str>) -> Result<Self> {
         let glob = glob.filter(|glob| !glob.is_empty());
         Ok(Self {
-            pattern: Pattern::new(pattern)?,
+            pattern: Some(Pattern::new(pattern)?),
             glob: glob.map(Glob::new).transpose()?,
         })
+    }
+
+    /// The files that match `glob`, whatever is in them.
+    ///
+    /// # Errors
+    /// The glob is malformed.
+    pub fn files(glob: &str) -> Result<Self> {
+        Ok(Self {
+            pattern: None,
+            glob: Some(Glob::new(glob)?),
+        })
+    }
+
+    pub(super) fn is_by_name(&self) -> bool {
+        self.pattern.is_none()
     }
 
     /// A glob may be written from the root or from the folder being searched.
     pub(super) fn wants(&self, path: &Path, start: &Path) -> bool {
         self.glob.as_ref().is_none_or(|Glob { matcher, negated }| {
             let from_start = path.strip_prefix(start).unwrap_or(path);
-            (matcher.is_match(path) || matcher.is_match(from_start)) != *negated
+            let is_match = |path: &Path| matcher.is_match(&*appearance(&path.to_string_lossy()));
+            (is_match(path) || (from_start != path && is_match(from_start))) != *negated
         })
     }
 
-    /// The numbers and text of the first `most` lines of `text` that match.
+    /// The first `most` lines of a file that match.
     pub(super) fn lines(
         &self,
         searcher: &mut Searcher,
-        text: &str,
+        mut blocks: Blocks,
         most: usize,
         stop: &Stop,
-    ) -> io::Result<Vec<(u64, String)>> {
-        let mut found = Vec::new();
-        self.pattern
-            .each_line(searcher, text, stop, |number, line, place| {
-                found.push((number, shorten(line, place)));
-                found.len() < most
+    ) -> Result<Lines, Fault> {
+        let mut lines = Lines::default();
+        let Some(pattern) = &self.pattern else {
+            return Ok(lines);
+        };
+        let (mut lines_before, mut is_line_open) = (0, false);
+        while lines.found.len() < most
+            && let Some(block) = blocks.next()?
+        {
+            lines.has_cut_line |= is_line_open;
+            let (text, _) = encoding_rs::UTF_8.decode_without_bom_handling(block);
+            pattern.each_line(searcher, &shown(&text), stop, |number, line, place| {
+                let number = lines_before + number;
+                // Each piece of a very long line can match.
+                if lines.found.last().is_none_or(|(last, _)| *last < number) {
+                    lines.found.push((number, shorten(line, place)));
+                }
+                lines.found.len() < most
             })?;
-        Ok(found)
+            lines_before += count_line_ends(block) as u64;
+            is_line_open = !block.ends_with(b"\n");
+        }
+        blocks.finish()?;
+        Ok(lines)
     }
 }
 
+/// What one file gave.
+#[derive(Default)]
+pub(super) struct Lines {
+    /// Each with its number.
+    pub(super) found: Vec<(u64, String)>,
+    /// A line was searched in pieces, so a match across a cut was missed.
+    pub(super) has_cut_line: bool,
+}
+
 /// The part of a long line that is around its match, which is at `place`.
-fn shorten(line: &str, place: &dyn Fn() -> usize) -> String {
+pub(super) fn shorten(line: &str, place: &dyn Fn() -> usize) -> String {
     if split_chars(line, MAX_LINE_CHARS).1.is_empty() {
         return line.to_owned();
     }
@@ -91,7 +136,7 @@ impl Glob {
         } else {
             format!("**/{body}")
         };
-        let built = GlobBuilder::new(&anchored)
+        let built = GlobBuilder::new(&appearance(&anchored))
             .literal_separator(true)
             .case_insensitive(true)
             .build();

@@ -1,14 +1,17 @@
-//! Reading a file as text.
+//! Reading the whole of a file.
 
 use std::borrow::Cow;
 use std::ffi::OsStr;
+use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
-use cap_std::fs::Dir;
+use cap_std::fs::{Dir, Metadata};
 
 use super::Workspace;
 use super::fault::Fault;
+use super::format::{decode, line_at, shown};
+use super::recent::{Stamp, checksum};
 use super::resolve::{Root, open_entry, split};
 use crate::Result;
 
@@ -19,60 +22,73 @@ impl Workspace {
     /// The path is out of reach, or the file is missing, not a regular file, not text or too large.
     pub fn read_text(&self, path: impl AsRef<Path>) -> Result<String> {
         self.at(path.as_ref(), |root, resolved| {
-            self.read_resolved(root, resolved)
+            let (parent, name) = split(resolved)?;
+            let stored = Stored::read(&root.open_dir(parent)?, name, self.max_whole_bytes())?;
+            let text = stored.text(root, resolved)?;
+            self.recent.saw(resolved, checksum(&text));
+            Ok(shown(&text).into_owned())
         })
     }
+}
 
-    pub(super) fn read_resolved(&self, root: &Root, resolved: &Path) -> Result<String, Fault> {
-        let (parent, name) = split(resolved)?;
-        let dir = root.open_dir(parent)?;
-        // Merely opening a device or a FIFO can have effects.
-        Fault::unless_file(&dir.symlink_metadata(name)?)?;
-        let mut bytes = Vec::new();
-        read_entry(&dir, name, self.max_file_bytes, &mut bytes)?;
-        let (text, malformed) = decode(&bytes)?;
-        if root.deny.denies_text(resolved, &text) {
+/// A regular file as it was when it was read.
+pub(super) struct Stored {
+    pub(super) bytes: Vec<u8>,
+    pub(super) metadata: Metadata,
+}
+
+impl Stored {
+    pub(super) fn read(dir: &Dir, name: &OsStr, limit: u64) -> Result<Self, Fault> {
+        let (file, metadata) = open_file(dir, name, limit)?;
+        let mut bytes = Vec::with_capacity(metadata.len() as usize + 1);
+        // The file may grow while it is read.
+        if file.take(limit.saturating_add(1)).read_to_end(&mut bytes)? as u64 > limit {
+            return Err(Fault::TooLarge { limit });
+        }
+        Ok(Self { bytes, metadata })
+    }
+
+    /// The text with its own line ends.
+    pub(super) fn text(&self, root: &Root, resolved: &Path) -> Result<Cow<'_, str>, Fault> {
+        let (text, malformed) = decode(&self.bytes)?;
+        if root.deny.denies_text(resolved, text.as_bytes()) {
             return Err(Fault::Denied);
         }
         if malformed {
-            let before = text.split(char::REPLACEMENT_CHARACTER).next();
-            let line = before.unwrap_or_default().split('\n').count();
+            let place = text.find(char::REPLACEMENT_CHARACTER).unwrap_or_default();
+            let line = line_at(text.as_bytes(), place);
             return Err(Fault::Encoding { line });
         }
-        Ok(text.into_owned())
+        Ok(text)
+    }
+
+    /// The bytes show a change that was too quick for the stamp, and the stamp one that came while
+    /// the bytes were compared.
+    pub(super) fn is_still(&self, dir: &Dir, name: &OsStr) -> bool {
+        Self::read(dir, name, self.bytes.len() as u64).is_ok_and(|now| now.bytes == self.bytes)
+            && (dir.symlink_metadata(name))
+                .is_ok_and(|now| Stamp::of(&now) == Stamp::of(&self.metadata))
     }
 }
 
-/// Replaces `bytes` with the contents of a regular file in `dir`.
-pub(super) fn read_entry(
+/// Opens an entry of `dir` that should be a regular file of at most `limit` bytes.
+pub(super) fn open_file(dir: &Dir, name: &OsStr, limit: u64) -> Result<(File, Metadata), Fault> {
+    // Merely opening a device or a FIFO can have effects.
+    Fault::unless_file(&dir.symlink_metadata(name)?)?;
+    open_listed_file(dir, name, limit)
+}
+
+/// As [`open_file`], for an entry that a listing has just shown to be a regular file.
+pub(super) fn open_listed_file(
     dir: &Dir,
     name: &OsStr,
     limit: u64,
-    bytes: &mut Vec<u8>,
-) -> Result<(), Fault> {
+) -> Result<(File, Metadata), Fault> {
     let file = open_entry(dir, name)?;
     let metadata = file.metadata()?;
     Fault::unless_file(&metadata)?;
-    bytes.clear();
-    if metadata.len() <= limit {
-        bytes.reserve(metadata.len() as usize + 1);
-        // The file may grow while it is read.
-        let mut bounded = file.into_std().take(limit.saturating_add(1));
-        if bounded.read_to_end(bytes)? as u64 <= limit {
-            return Ok(());
-        }
+    if metadata.len() > limit {
+        return Err(Fault::TooLarge { limit });
     }
-    Err(Fault::TooLarge { limit })
-}
-
-/// The text with LF line ends, and whether malformed bytes were replaced in it.
-pub(super) fn decode(bytes: &[u8]) -> Result<(Cow<'_, str>, bool), Fault> {
-    let (text, _, malformed) = encoding_rs::UTF_8.decode(bytes);
-    if text.contains('\0') {
-        return Err(Fault::Binary);
-    }
-    if text.contains('\r') {
-        return Ok((text.replace("\r\n", "\n").into(), malformed));
-    }
-    Ok((text, malformed))
+    Ok((file.into_std(), metadata))
 }

@@ -13,8 +13,11 @@ use cap_std::ambient_authority;
 use cap_std::fs::{Dir, File, OpenOptions};
 
 use super::deny::DenyList;
+use super::draft::is_draft;
 use super::fault::Fault;
+use super::settings::expand_home;
 use super::spelling::short_name;
+use crate::page::excerpt;
 use crate::{Error, Result};
 
 const MAX_LINKS: usize = 40;
@@ -46,6 +49,62 @@ impl Root {
             deny: DenyList::new(&real, deny_paths)?,
             real,
         })
+    }
+
+    /// What a caller's `path` means. No shell has seen it, and taken as it stands, `~/notes.txt` would
+    /// make a folder named `~`.
+    pub(super) fn expand(&self, path: &Path) -> Result<PathBuf, Fault> {
+        let text = path.to_string_lossy();
+        let Some((start, _)) = text
+            .split_once(['/', '\\'])
+            .or((text == "~").then_some(("~", "")))
+        else {
+            return Ok(path.to_owned());
+        };
+        let is_variable = |name: &str| {
+            name.trim_matches(['{', '}'])
+                .bytes()
+                .all(|it| it.is_ascii_uppercase() || it == b'_')
+        };
+        let is_shorthand = match start.as_bytes() {
+            b"~" if let home = expand_home(path)
+                && home.is_absolute() =>
+            {
+                return Ok(home);
+            }
+            [b'~', ..] | [b'%', _, .., b'%'] | b"file:" => true,
+            [b'$', _, ..] => is_variable(&start[1..]),
+            [drive, b':'] => drive.is_ascii_alphabetic() && path.is_relative(),
+            _ => false,
+        };
+        if is_shorthand && self.dir.symlink_metadata(start).is_err() {
+            return Err(Fault::Refused(format!(
+                "starts with {}, which is not expanded. Use a path inside {}; \
+                 for a folder that really has this name, put ./ before it.",
+                excerpt(start),
+                self.real.display()
+            )));
+        }
+        Ok(path.to_owned())
+    }
+
+    /// As [`resolve`](Self::resolve), but a link at the end of `path` is not followed.
+    pub(super) fn resolve_entry(&self, path: &Path) -> Result<PathBuf, Fault> {
+        if let Ok((parent, name)) = split(self.strip_root(path)?)
+            && let entry = self.resolve(parent)?.join(name)
+            && self
+                .dir
+                .symlink_metadata(&entry)
+                .is_ok_and(|it| it.is_symlink())
+        {
+            return self.check(&entry, true).map(|()| entry);
+        }
+        match self.resolve(path)? {
+            root if root.as_os_str().is_empty() => Err(Fault::Refused(
+                "is the workspace itself. Give the path of something in it.".into(),
+            )),
+            resolved => Ok(resolved),
+        }
     }
 
     /// Where `path` leads: relative to the root, free of links, and in reach. It need not exist.
@@ -110,6 +169,11 @@ impl Root {
     fn check(&self, path: &Path, is_dir: bool) -> Result<(), Fault> {
         if self.deny.denies(path, is_dir) {
             return Err(Fault::Denied);
+        }
+        if path.iter().any(is_draft) {
+            return Err(Fault::Refused(
+                "has a name that is kept for this server's own drafts.".into(),
+            ));
         }
         Ok(())
     }

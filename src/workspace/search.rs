@@ -11,10 +11,11 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::Workspace;
+use super::blocks::Blocks;
 use super::fault::Fault;
-use super::query::Query;
-use super::read::{decode, read_entry};
-use super::resolve::{Root, display};
+use super::query::{Lines, Query};
+use super::read::{open_file, open_listed_file};
+use super::resolve::{Root, display, split};
 use super::walk::{Folder, Step, Walk};
 use crate::{Result, Stop};
 
@@ -29,6 +30,7 @@ static THREADS: LazyLock<usize> = LazyLock::new(|| {
 
 /// A line that matched.
 #[derive(Debug, Serialize, JsonSchema)]
+#[schemars(description = "")]
 #[non_exhaustive]
 pub struct Match {
     /// The file, relative to the workspace root.
@@ -45,14 +47,37 @@ pub struct Match {
 pub struct Found {
     /// In order of path and line.
     pub matches: Vec<Match>,
-    /// The files and folders that were too large or unreadable, and so may hide matches.
+    /// What a [`Query::files`] found, in order of path.
+    pub files: Vec<String>,
+    /// The files and folders that were too large or unreadable, or have a line of many megabytes,
+    /// and so may hide matches.
     pub unsearched: Vec<String>,
+    /// False if the glob left no file to look at.
+    pub saw_a_file: bool,
+}
+
+impl Found {
+    /// How many lines or files were found.
+    pub fn count(&self) -> usize {
+        self.matches.len() + self.files.len()
+    }
+
+    fn add_lines(&mut self, path: &Path, lines: Lines) {
+        self.unsearched
+            .extend(lines.has_cut_line.then(|| display(path)));
+        self.matches
+            .extend(lines.found.into_iter().map(|(line, text)| Match {
+                path: display(path),
+                line,
+                text,
+            }));
+    }
 }
 
 impl Workspace {
-    /// The first `most` lines that match `query` in the file or folder at `path`.
+    /// The first `most` lines or files that match `query` in the file or folder at `path`.
     ///
-    /// Links, binary files and what `.gitignore` files name are passed over.
+    /// Links and what `.gitignore` files name are passed over, and so are the lines of binary files.
     ///
     /// # Errors
     /// The path is out of reach or missing, or `stop` was set.
@@ -66,13 +91,7 @@ impl Workspace {
         let path = path.as_ref();
         let found = self.at(path, |root, start| {
             if !start.as_os_str().is_empty() && !root.dir.symlink_metadata(start)?.is_dir() {
-                // A file asked for by name is searched even if ignored, and its faults are told.
-                let text = self.read_resolved(root, start)?;
-                let lines = query.lines(&mut Searcher::new(), &text, most, stop)?;
-                return Ok(Found {
-                    matches: matches(start, lines).collect(),
-                    ..Found::default()
-                });
+                return self.search_file(root, start, query, most, stop);
             }
             let search = Search {
                 root,
@@ -81,12 +100,37 @@ impl Workspace {
                 most,
                 stop,
                 max_file_bytes: self.max_file_bytes,
-                walk: Mutex::new(Walk::new(root, Folder::at(root, start)?, stop)?.enumerate()),
+                walk: Mutex::new(
+                    Walk::new(self, root, Folder::at(root, start)?, stop)?.enumerate(),
+                ),
                 match_count: AtomicUsize::new(0),
             };
             Ok(search.run())
         });
         stop.check().and(found)
+    }
+
+    /// A file that is asked for by its path is searched even if ignored, and its faults are told.
+    fn search_file(
+        &self,
+        root: &Root,
+        path: &Path,
+        query: &Query,
+        most: usize,
+        stop: &Stop,
+    ) -> Result<Found, Fault> {
+        let mut found = Found::default();
+        let (parent, name) = split(path)?;
+        found.saw_a_file = !query.is_by_name() || query.wants(path, parent);
+        if query.is_by_name() {
+            found.files.extend(found.saw_a_file.then(|| display(path)));
+        } else {
+            let (file, _) = open_file(&root.open_dir(parent)?, name, self.max_file_bytes)?;
+            let mut buffer = Vec::new();
+            let blocks = Blocks::new(&file, path, &root.deny, stop, &mut buffer);
+            found.add_lines(path, query.lines(&mut Searcher::new(), blocks, most, stop)?);
+        }
+        Ok(found)
     }
 }
 
@@ -129,13 +173,16 @@ impl Search<'_> {
         parts.sort_unstable_by_key(|(order, _)| *order);
         let mut all = Found::default();
         for (_, part) in parts {
-            if all.matches.len() >= self.most {
+            if all.count() >= self.most {
                 break;
             }
             all.matches.extend(part.matches);
+            all.files.extend(part.files);
+            all.saw_a_file |= part.saw_a_file;
             all.unsearched.extend(part.unsearched);
         }
         all.matches.truncate(self.most);
+        all.files.truncate(self.most);
         all
     }
 
@@ -174,7 +221,7 @@ impl Search<'_> {
     ) -> Found {
         let mut found = Found::default();
         for name in &step.names {
-            let room = self.most.saturating_sub(found.matches.len());
+            let room = self.most.saturating_sub(found.count());
             if room == 0 || self.stop.is_set() {
                 break;
             }
@@ -182,17 +229,19 @@ impl Search<'_> {
             if !query.wants(&path, self.start) || step.folder.passes_over(self.root, &path, false) {
                 continue;
             }
-            let lines =
-                read_entry(&step.folder.dir, name, self.max_file_bytes, bytes).and_then(|()| {
-                    let (text, _) = decode(bytes)?;
-                    let lines = query.lines(searcher, &text, room, self.stop)?;
-                    if !lines.is_empty() && self.root.deny.denies_text(&path, &text) {
-                        return Err(Fault::Denied);
-                    }
-                    Ok(lines)
-                });
+            found.saw_a_file = true;
+            if query.is_by_name() {
+                found.files.push(display(&path));
+                continue;
+            }
+            let lines = open_listed_file(&step.folder.dir, name, self.max_file_bytes).and_then(
+                |(file, _)| {
+                    let blocks = Blocks::new(&file, &path, &self.root.deny, self.stop, bytes);
+                    query.lines(searcher, blocks, room, self.stop)
+                },
+            );
             match lines {
-                Ok(lines) => found.matches.extend(matches(&path, lines)),
+                Ok(lines) => found.add_lines(&path, lines),
                 // Saying that a key matched would let a caller spell it out.
                 Err(Fault::Binary | Fault::Denied) => {}
                 Err(_) => found.unsearched.push(display(&path)),
@@ -201,15 +250,7 @@ impl Search<'_> {
         found
             .unsearched
             .extend(step.unreadable.as_deref().map(display));
-        self.match_count.fetch_add(found.matches.len(), Relaxed);
+        self.match_count.fetch_add(found.count(), Relaxed);
         found
     }
-}
-
-fn matches(path: &Path, lines: Vec<(u64, String)>) -> impl Iterator<Item = Match> {
-    lines.into_iter().map(|(line, text)| Match {
-        path: display(path),
-        line,
-        text,
-    })
 }

@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 use clap::ArgAction;
 use clap::builder::BoolishValueParser;
 
-const DEFAULT_MAX_FILE_BYTES: u64 = 1024 * 1024;
+pub(super) const DEFAULT_MAX_FILE_BYTES: u64 = 1 << 40;
+pub(super) const DEFAULT_MAX_WHOLE_BYTES: u64 = 32 << 20;
 
 /// What the file tools may reach.
 #[derive(clap::Args, Clone, Debug)]
@@ -17,7 +18,7 @@ pub struct Settings {
     #[arg(long, env = "MCP_WORKSPACE_ROOT", value_name = "DIR")]
     pub workspace_root: Option<PathBuf>,
 
-    /// Offer write_text_file
+    /// Offer the tools that write, edit, move and delete files
     #[arg(
         long,
         env = "MCP_ALLOW_WRITE",
@@ -31,13 +32,15 @@ pub struct Settings {
     )]
     pub allow_write: bool,
 
-    /// The largest file that is read, searched or written
+    /// The largest file that is read, searched or written [default: 32 MiB to write or edit, 1 TiB
+    /// to read or search]
     #[arg(
         long,
         env = "MCP_MAX_FILE_BYTES",
         value_name = "BYTES",
         value_parser = clap::value_parser!(u64).range(1..),
-        default_value_t = DEFAULT_MAX_FILE_BYTES
+        default_value_t = DEFAULT_MAX_FILE_BYTES,
+        hide_default_value = true
     )]
     pub max_file_bytes: u64,
 

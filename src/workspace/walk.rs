@@ -10,14 +10,16 @@ use cap_fs_ext::DirExt;
 use cap_std::fs::Dir;
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
-use super::list::{Kind, sorted_entries};
-use super::read::{decode, read_entry};
+use super::Workspace;
+use super::format::decode;
+use super::list::Kind;
+use super::read::Stored;
 use super::resolve::Root;
 use crate::Stop;
 
 const BATCH_FILES: usize = 64;
 /// Each level holds a handle open.
-const MAX_DEPTH: usize = 100;
+pub(super) const MAX_DEPTH: usize = 100;
 const MAX_IGNORE_FILE_BYTES: u64 = 1024 * 1024;
 
 /// A folder, and the `.gitignore` rules in force in it.
@@ -60,16 +62,9 @@ impl Folder {
 }
 
 fn read_rules(dir: &Dir, path: &Path) -> Option<Gitignore> {
-    let mut bytes = Vec::new();
-    read_entry(
-        dir,
-        ".gitignore".as_ref(),
-        MAX_IGNORE_FILE_BYTES,
-        &mut bytes,
-    )
-    .ok()?;
+    let stored = Stored::read(dir, ".gitignore".as_ref(), MAX_IGNORE_FILE_BYTES).ok()?;
     let mut builder = GitignoreBuilder::new(path);
-    for line in decode(&bytes).ok()?.0.lines() {
+    for line in decode(&stored.bytes).ok()?.0.lines() {
         // Git, too, passes over a malformed line.
         let _ = builder.add_line(None, line);
     }
@@ -90,14 +85,21 @@ type Unvisited = vec::IntoIter<(OsString, Kind)>;
 
 /// Depth first, by name. Links are not followed.
 pub(super) struct Walk<'a> {
+    workspace: &'a Workspace,
     root: &'a Root,
     stop: &'a Stop,
     open: Vec<(Arc<Folder>, Unvisited)>,
 }
 
 impl<'a> Walk<'a> {
-    pub(super) fn new(root: &'a Root, start: Folder, stop: &'a Stop) -> io::Result<Self> {
+    pub(super) fn new(
+        workspace: &'a Workspace,
+        root: &'a Root,
+        start: Folder,
+        stop: &'a Stop,
+    ) -> io::Result<Self> {
         let mut walk = Self {
+            workspace,
             root,
             stop,
             open: Vec::new(),
@@ -110,7 +112,9 @@ impl<'a> Walk<'a> {
         if self.open.len() >= MAX_DEPTH {
             return Err(io::Error::other("too deep"));
         }
-        let entries = sorted_entries(&folder.dir, self.stop)?;
+        let entries = self
+            .workspace
+            .entries(&folder.dir, &folder.path, self.stop)?;
         self.open.push((Arc::new(folder), entries.into_iter()));
         Ok(())
     }

@@ -1,102 +1,163 @@
-//! Replacing a file atomically.
+//! Creating a file, or replacing all of its text.
 
-use std::io::{self, ErrorKind, Write};
+use std::io::{self, ErrorKind};
 use std::path::Path;
 
 use cap_fs_ext::DirExt;
-use cap_std::fs::{Dir, File, Metadata, OpenOptions};
+use cap_std::fs::Dir;
 
-use super::Workspace;
-use super::fault::{Fault, unless_stopped};
+use super::fault::Fault;
+use super::format::{Format, count_line_ends, shown};
+use super::read::Stored;
+use super::recent::checksum;
 use super::resolve::{Root, display, split};
-use super::spelling::{as_windows_opens, fold_path};
-use crate::{Result, Stop};
+use super::{Workspace, draft, line_ends, lock, look_alike};
+use crate::{Result, Stop, page};
 
-/// A file of this name would configure the next start, even if this one had none.
-const DEFAULT_CONFIG: &str = "toolrack.toml";
+/// A write that leaves under half of the lines, and drops at least this many, says so.
+const LINES_WORTH_A_NOTE: usize = 50;
 
-/// What [`Workspace::write_text`] did.
+/// What was written.
 #[derive(Debug, serde::Serialize, schemars::JsonSchema)]
+#[schemars(description = "")]
 #[non_exhaustive]
 pub struct Written {
     /// The file, relative to the workspace root.
     pub path: String,
     /// Its new size.
+    #[schemars(description = "")]
     pub size_bytes: u64,
     /// False when an existing file was replaced.
     pub created: bool,
+    /// What the caller may not expect.
+    #[schemars(description = "")]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub note: Option<String>,
 }
 
 impl Workspace {
-    /// Creates or replaces a file, and any missing folders above it. A replaced file keeps its
-    /// mode, and stays whole if the write fails.
+    /// Creates a file in UTF-8, and any missing folders above it, or replaces a file's text. A
+    /// replaced file keeps its mode, encoding, BOM and line ends, and stays whole if the write fails.
     ///
     /// # Errors
-    /// Writing is off, the path is out of reach or read-only, `text` is too large, or `stop` was set.
+    /// Writing is off; the path is out of reach or read-only; the file is not text, or has changed
+    /// since it was last read; `text` is too large or holds a paging note; or `stop` was set.
     pub fn write_text(&self, path: impl AsRef<Path>, text: &str, stop: &Stop) -> Result<Written> {
         self.check_writable()?;
         let path = path.as_ref();
         self.at(path, |root, resolved| {
-            let (size_bytes, limit) = (text.len() as u64, self.max_file_bytes);
-            if size_bytes > limit {
-                return Err(Fault::TooLarge { limit });
-            }
+            self.refuse_too_large(text.len())?;
             if path.to_string_lossy().ends_with(std::path::is_separator) {
                 return Err(Fault::Folder);
             }
-            if self.is_own_config(root, resolved) {
-                return Err(Fault::OwnConfig);
-            }
+            self.refuse_own_config(root, resolved)?;
             let (parent, name) = split(resolved)?;
+            let old_length = root.dir.symlink_metadata(resolved).map(|old| old.len());
+            if old_length.is_err() {
+                look_alike::refuse_twin(root, resolved)?;
+                refuse_paging_notes("", text)?;
+            }
+            let _turn = super::turn_for(old_length.unwrap_or(0), stop)?;
             let dir = create_folders(root, parent)?;
-            let old = match dir.symlink_metadata(name) {
-                Err(error) if error.kind() == ErrorKind::NotFound => None,
+            self.sweep_once(&dir, parent);
+            let _lock = lock::wait_for(&dir, parent, stop)?;
+            let stored = match Stored::read(&dir, name, self.max_whole_bytes()) {
+                Err(Fault::Io(error)) if error.kind() == ErrorKind::NotFound => None,
                 found => Some(found?),
             };
-            if let Some(old) = &old {
-                Fault::unless_file(old)?;
-                // A rename would replace it all the same.
-                if old.permissions().readonly() {
-                    return Err(Fault::ReadOnly);
-                }
-                // A key that cannot be read must not be destroyed either.
-                if let Err(Fault::Denied) = self.read_resolved(root, resolved) {
-                    return Err(Fault::Denied);
-                }
+            let (new, note) = match &stored {
+                Some(stored) => self.in_place_of(stored, root, resolved, text)?,
+                None => (text.to_owned(), None),
+            };
+            let old_bytes = stored.as_ref().map(|stored| &stored.bytes[..]);
+            let format = Format::of(old_bytes.unwrap_or_default());
+            let bytes = format.encode(&new);
+            self.refuse_too_large(bytes.len())?;
+            if old_bytes != Some(&bytes) {
+                draft::save(&dir, name, stored.as_ref(), &bytes, stop)?;
             }
-            replace(&dir, name.as_ref(), old.as_ref(), text, stop)?;
+            // A BOM that the caller sent is not part of the text when that is read back.
+            let sent_bom = new
+                .strip_prefix('\u{feff}')
+                .filter(|_| format.bom_bytes == 0);
+            self.recent
+                .saw(resolved, checksum(sent_bom.unwrap_or(&new)));
             Ok(Written {
                 path: display(resolved),
-                size_bytes,
-                created: old.is_none(),
+                size_bytes: bytes.len() as u64,
+                created: stored.is_none(),
+                note,
             })
         })
     }
 
-    fn is_own_config(&self, root: &Root, resolved: &Path) -> bool {
-        let target = fold_path(resolved);
-        let target = as_windows_opens(&target).unwrap_or(target);
-        let leads_to_target = |config: &Path| {
-            // It may not exist yet, and its folder may still be spelt through a link.
-            let by_folder = || {
-                Some(
-                    config
-                        .parent()?
-                        .canonicalize()
-                        .ok()?
-                        .join(config.file_name()?),
-                )
-            };
-            let real = config.canonicalize().ok().or_else(by_folder);
-            root.resolve(real.as_deref().unwrap_or(config))
-                .is_ok_and(|config| target.starts_with(fold_path(&config)))
+    /// `text` with the line ends of the file that it replaces, and a note for the caller.
+    fn in_place_of(
+        &self,
+        stored: &Stored,
+        root: &Root,
+        resolved: &Path,
+        text: &str,
+    ) -> Result<(String, Option<String>), Fault> {
+        let old = stored.text(root, resolved).map_err(|fault| match fault {
+            Fault::Binary | Fault::Encoding { .. } => Fault::Refused(
+                "is not UTF-8 or UTF-16 text, so writing would lose its encoding. \
+                 To replace it all the same, use delete_file first."
+                    .into(),
+            ),
+            other => other,
+        })?;
+        Fault::if_read_only(&stored.metadata)?;
+        if shown(&old) == text {
+            return Ok((old.into_owned(), None));
+        }
+        refuse_paging_notes(&old, text)?;
+        if self.recent.has_changed(resolved, &old) {
+            return Err(Fault::Changed);
+        }
+        let has_bom = Format::of(&stored.bytes).bom_bytes > 0 && !old.starts_with('\u{feff}');
+        let text = text
+            .strip_prefix('\u{feff}')
+            .filter(|_| has_bom)
+            .unwrap_or(text);
+        let [old_lines, new_lines] = [&old, text].map(|text| count_line_ends(text.as_bytes()));
+        let mut notes = Vec::new();
+        let new = if old_lines > 0 && !old.contains("\r\n") && text.contains("\r\n") {
+            notes.push("CRLF was written as LF, which this file uses.".to_owned());
+            shown(text).into_owned()
+        } else {
+            line_ends::carry_over(&old, text, line_ends::at(&old, old.len()))
         };
-        target.iter().any(|name| name == DEFAULT_CONFIG)
-            || self.own_config.as_deref().is_some_and(leads_to_target)
+        if old_lines > (2 * new_lines).max(new_lines + LINES_WORTH_A_NOTE) {
+            notes.push(format!(
+                "The file had {old_lines} lines, and now has {new_lines}."
+            ));
+        }
+        Ok((new, (!notes.is_empty()).then(|| notes.join(" "))))
+    }
+
+    pub(super) fn refuse_too_large(&self, length: usize) -> Result<(), Fault> {
+        match self.max_whole_bytes() {
+            limit if length as u64 > limit => Err(Fault::TooLarge { limit }),
+            _ => Ok(()),
+        }
     }
 }
 
-fn create_folders(root: &Root, resolved: &Path) -> io::Result<Dir> {
+/// A file that quotes such a note already can still be changed.
+pub(super) fn refuse_paging_notes(old: &str, new: &str) -> Result<(), Fault> {
+    match page::count_notes(new) {
+        count if count > 0 && count > page::count_notes(old) => Err(Fault::Refused(
+            "was not written: the text holds a paging note (\"For more, call again with offset=…\"), \
+             so it is only one page of something longer. To change part of a file, use \
+             edit_text_file; to copy one, read every page and leave the notes out."
+                .into(),
+        )),
+        _ => Ok(()),
+    }
+}
+
+pub(super) fn create_folders(root: &Root, resolved: &Path) -> io::Result<Dir> {
     resolved
         .iter()
         .try_fold(root.dir.try_clone()?, |dir, name| {
@@ -105,43 +166,4 @@ fn create_folders(root: &Root, resolved: &Path) -> io::Result<Dir> {
                 _ => dir.open_dir_nofollow(name),
             }
         })
-}
-
-fn replace(
-    dir: &Dir,
-    name: &Path,
-    old: Option<&Metadata>,
-    text: &str,
-    stop: &Stop,
-) -> io::Result<()> {
-    let unique = getrandom::u64().map_err(|error| io::Error::other(error.to_string()))?;
-    let draft = format!(".toolrack-{unique:016x}.tmp");
-    let mut options = OpenOptions::new();
-    // The old file may be private, and whoever opens the draft keeps it open whatever its mode.
-    #[cfg(unix)]
-    cap_std::fs::OpenOptionsExt::mode(&mut options, old.map_or(0o666, |_| 0o600));
-    let mut file = dir.open_with(&draft, options.write(true).create_new(true))?;
-    let outcome = old
-        .map_or(Ok(()), |old| inherit(&file, old))
-        .and_then(|()| file.write_all(text.as_bytes()))
-        // Without this, a power cut could keep the new name and lose the new bytes.
-        .and_then(|()| file.sync_all())
-        .and_then(|()| unless_stopped(stop))
-        .and_then(|()| dir.rename(&draft, dir, name));
-    if outcome.is_err() {
-        let _ = dir.remove_file(&draft);
-    }
-    outcome
-}
-
-fn inherit(file: &File, old: &Metadata) -> io::Result<()> {
-    #[cfg(unix)]
-    {
-        use cap_std::fs::MetadataExt;
-        use std::os::unix::fs::fchown;
-        // Only root may give a file away; others can still keep its group.
-        let _ = fchown(file, Some(old.uid()), Some(old.gid()))
-            .or_else(|_| fchown(file, None, Some(old.gid())));
-    }
-    file.set_permissions(old.permissions())
 }

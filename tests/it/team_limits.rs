@@ -176,21 +176,18 @@ fn a_chunked_request_that_ends_keeps_its_connection() {
 #[tokio::test]
 async fn large_bodies_share_a_budget_until_their_calls_end_and_small_ones_pass() {
     const BODY_BYTES: usize = 2 << 20;
-    let server = team(&[("MCP_MAX_REQUEST_BYTES", &BODY_BYTES.to_string())]);
+    let server = team(&[
+        ("MCP_MAX_REQUEST_BYTES", &BODY_BYTES.to_string()),
+        ("MCP_MEMORY_BUDGET_BYTES", &(32 * BODY_BYTES).to_string()),
+    ]);
     let padded = |json: &str| json.to_owned() + &" ".repeat(BODY_BYTES - json.len());
     let large = || server.post("/invoke/whoami").body(padded("{}"));
-    let running = [(); 32].map(|()| raw(&server, &whole_post("wait", &padded(FOR_EVER))));
-    wait_for_metric(&server, "calls_in_flight 32").await;
-
-    // The first 64 KiB of each were free, which leaves room for up to one more.
-    let _half = raw(
-        &server,
-        &post(
-            "wait",
-            &format!("Content-Length: {BODY_BYTES}"),
-            &" ".repeat(BODY_BYTES / 2),
-        ),
-    );
+    let mut running = Vec::new();
+    // Each counts a little over four times its size, so the last one goes over the limit.
+    for count in 1..=8 {
+        running.push(raw(&server, &whole_post("wait", &padded(FOR_EVER))));
+        wait_for_metric(&server, &format!("calls_in_flight {count}")).await;
+    }
     wait_for_status(503, large()).await;
     assert_eq!(server.invoke("whoami", json!({})).await.0, 200);
     drop(running);

@@ -1,79 +1,13 @@
 //! `fetch_url`, against loopback servers that each test starts.
 
-use std::io::{self, BufRead, BufReader, Write};
-use std::net::{TcpListener, TcpStream};
-use std::sync::{Arc, Mutex};
+use std::io::Write;
 use std::time::Duration;
 
 use base64::prelude::*;
-use serde_json::{Value, json};
+use serde_json::json;
 
-use crate::toolbox_support::{Toolbox, utf16};
-
-/// Answers every request in the same way, and keeps their first lines.
-struct Site {
-    port: u16,
-    requests: Arc<Mutex<Vec<String>>>,
-}
-
-impl Site {
-    fn start(respond: impl Fn(&str, &mut TcpStream) -> io::Result<()> + Send + 'static) -> Self {
-        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let port = listener.local_addr().unwrap().port();
-        let requests = Arc::<Mutex<Vec<String>>>::default();
-        let seen = requests.clone();
-        std::thread::spawn(move || {
-            for mut stream in listener.incoming().flatten() {
-                let lines = BufReader::new(&stream).lines().map_while(Result::ok);
-                let head: Vec<_> = lines.take_while(|line| !line.is_empty()).collect();
-                let first = head.first().cloned().unwrap_or_default();
-                seen.lock().unwrap().push(first.clone());
-                let _ = respond(first.split(' ').nth(1).unwrap_or_default(), &mut stream);
-            }
-        });
-        Self { port, requests }
-    }
-
-    /// Serves the nth of `pages`, each a header and a body, at `/n`.
-    fn of_pages(pages: Vec<(&'static str, Vec<u8>)>) -> Self {
-        Self::start(move |path, stream| {
-            let (header, body) = &pages[path[1..].parse::<usize>().unwrap()];
-            send(stream, "200 OK", header, body)
-        })
-    }
-
-    fn address(&self) -> String {
-        format!("127.0.0.1:{}", self.port)
-    }
-
-    fn at(&self, path: impl std::fmt::Display) -> Value {
-        json!({ "url": format!("http://{}/{path}", self.address()) })
-    }
-
-    fn requests(&self) -> Vec<String> {
-        self.requests.lock().unwrap().clone()
-    }
-
-    /// A server that may fetch from this site.
-    fn toolbox(&self, settings: &[(&str, &str)]) -> Toolbox {
-        Toolbox::start(&[&[("MCP_FETCH_ALLOW", self.address().as_str())], settings].concat())
-    }
-}
-
-const HTML: &str = "Content-Type: text/html";
-
-fn send(stream: &mut TcpStream, status: &str, header: &str, body: &[u8]) -> io::Result<()> {
-    write!(
-        stream,
-        "HTTP/1.1 {status}\r\nConnection: close\r\n{header}\r\n\r\n"
-    )?;
-    stream.write_all(body)
-}
-
-async fn body(toolbox: &Toolbox, arguments: Value) -> String {
-    let text = toolbox.text("fetch_url", arguments).await;
-    text.split_once("\n\n").unwrap().1.to_owned()
-}
+use crate::toolbox_site::{HTML, Site, body, send};
+use crate::toolbox_support::utf16;
 
 #[tokio::test]
 async fn html_comes_back_as_markdown_with_its_title_final_url_and_status() {

@@ -9,9 +9,7 @@ use serde_json::json;
 use toolrack::workspace::{Settings, Workspace};
 
 use crate::support::{Server, failure_of, toolrack};
-use crate::toolbox_support::{Toolbox, utf16};
-
-const WRITING: (&str, &str) = ("MCP_ALLOW_WRITE", "true");
+use crate::toolbox_support::{Toolbox, WRITING, utf16};
 
 #[tokio::test]
 async fn a_file_reads_the_same_however_it_was_saved() {

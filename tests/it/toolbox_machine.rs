@@ -188,6 +188,7 @@ async fn the_config_resource_gives_the_root_and_limits_but_no_secret() {
     let contents = answer(request).await.1["result"]["contents"][0].take();
     let expected = json!({
         "root": toolbox.path("x").parent(), "allow_write": false, "max_file_bytes": 500,
+        "max_write_bytes": 500,
         "fetch_timeout_ms": 10_000, "max_response_bytes": 2_097_152, "page_chars": 25_000,
     });
     assert_eq!(

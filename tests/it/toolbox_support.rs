@@ -34,6 +34,10 @@ impl Toolbox {
         fs::write(self.path(name), contents).unwrap();
     }
 
+    pub fn get(&self, name: &str) -> Vec<u8> {
+        fs::read(self.path(name)).unwrap()
+    }
+
     pub async fn text(&self, tool: &str, arguments: Value) -> String {
         self.outcome(tool, arguments, false).await
     }
@@ -84,4 +88,12 @@ pub fn utf16(text: &str, order: fn(u16) -> [u8; 2]) -> Vec<u8> {
         .encode_utf16()
         .flat_map(order)
         .collect()
+}
+
+pub const WRITING: (&str, &str) = ("MCP_ALLOW_WRITE", "true");
+
+/// Text in the form of a PEM key, put together so that this file holds none.
+pub fn private_key() -> String {
+    let edge = |word| format!("-----{word} PRIVATE KEY-----\n");
+    format!("{}{}\n{}", edge("BEGIN"), "A".repeat(64), edge("END"))
 }

@@ -20,10 +20,13 @@ pub struct LocalTime {
     /// ISO 8601, with the offset.
     pub time: String,
     /// The zone's IANA name, or its offset if it has no name.
+    #[schemars(description = "")]
     pub timezone: String,
     /// The offset from UTC, such as `+05:30`.
+    #[schemars(description = "")]
     pub utc_offset: String,
     /// The day of the week, in English.
+    #[schemars(description = "")]
     pub weekday: String,
     /// Whether daylight saving time is in force.
     pub is_dst: bool,

@@ -5,7 +5,8 @@ use htmd::node::Node;
 use htmd::options::{BulletListMarker, Options};
 use htmd::{Element, HtmlToMarkdown};
 
-use super::outline::{CELL, ROW, TABLE};
+use super::math::grouped;
+use super::outline::{CELL, ROW, TABLE, VERBATIM};
 use crate::Result;
 
 /// Spans are honoured this far across, since each one can add a cell to every later row.
@@ -25,20 +26,33 @@ pub(super) fn convert(html: &str) -> Result<String> {
         .add_handler(vec![ROW, CELL, "div"], block)
         .add_handler(vec!["a", "img"], link)
         // Unmarked, a struck-out price reads as current, and 10 to the 6th as 106.
-        .add_handler(vec!["del"], marked("~~", "~~"))
-        .add_handler(vec!["sup"], marked("^", ""))
+        .add_handler(vec!["del"], struck_out)
+        .add_handler(vec!["sub", "sup"], script)
+        .add_handler(vec![VERBATIM], verbatim)
         .build();
     Ok(converter.convert(html)?)
 }
 
-fn marked(
-    before: &'static str,
-    after: &'static str,
-) -> impl Fn(&dyn Handlers, &Element) -> Option<HandlerResult> {
-    move |handlers, element| {
-        let text = handlers.walk_children_content(element.node, element.context);
-        (!text.trim().is_empty()).then(|| format!("{before}{text}{after}").into())
-    }
+fn struck_out(handlers: &dyn Handlers, element: &Element) -> Option<HandlerResult> {
+    let text = handlers.walk_children_content(element.node, element.context);
+    (!text.trim().is_empty()).then(|| format!("~~{text}~~").into())
+}
+
+fn script(handlers: &dyn Handlers, element: &Element) -> Option<HandlerResult> {
+    let text = handlers.walk_children_content(element.node, element.context);
+    let mark = if element.tag == "sup" { '^' } else { '_' };
+    let after = &text[text.trim_end().len()..];
+    let words = match text.trim().replace("\\-", "-").replace("\\+", "+") {
+        words if words.is_empty() => return Some(text.into()),
+        // A footnote has brackets of its own.
+        words if words.starts_with(['[', '\\']) => words,
+        words => grouped(&words),
+    };
+    Some(format!("{mark}{words}{after}").into())
+}
+
+fn verbatim(_: &dyn Handlers, element: &Element) -> Option<HandlerResult> {
+    Some(element.node.attr("text")?.to_string().into())
 }
 
 fn block(handlers: &dyn Handlers, element: &Element) -> Option<HandlerResult> {

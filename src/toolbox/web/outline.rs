@@ -6,11 +6,14 @@ use std::ops::Range;
 const MAX_DEPTH: usize = 120;
 /// Each level of quote or list lengthens every line inside it.
 const MAX_INDENTS: usize = 10;
+const MAX_SCRIPTS: usize = 4;
 
 /// Tables get names that the HTML parser has no rules for, so that it moves nothing about.
 pub(super) const TABLE: &str = "x-table";
 pub(super) const ROW: &str = "x-row";
 pub(super) const CELL: &str = "x-cell";
+/// Its `text` attribute goes into the Markdown with no backslashes added.
+pub(super) const VERBATIM: &str = "x-verbatim";
 
 struct Open {
     /// What an end tag must be called to close it.
@@ -26,11 +29,14 @@ pub(super) struct Outline {
     html: String,
     open: Vec<Open>,
     main: Option<Range<usize>>,
+    last_char: char,
+    /// After a power or a formula, where a digit or a letter could seem to be part of it.
+    is_at_edge: bool,
 }
 
 /// The name under which an element matters to Markdown.
 pub(super) fn simple_name(tag: &str) -> Option<&'static str> {
-    const KEPT: [&str; 18] = [
+    const KEPT: [&str; 19] = [
         "a",
         "blockquote",
         "br",
@@ -47,6 +53,7 @@ pub(super) fn simple_name(tag: &str) -> Option<&'static str> {
         "ol",
         "p",
         "pre",
+        "sub",
         "sup",
         "ul",
     ];
@@ -69,8 +76,8 @@ pub(super) fn simple_name(tag: &str) -> Option<&'static str> {
     })
 }
 
-fn is_inline(name: &str) -> bool {
-    matches!(name, "a" | "code" | "del" | "em" | "strong" | "sup")
+pub(super) fn is_inline(name: &str) -> bool {
+    matches!(name, "a" | "code" | "del" | "em" | "strong" | "sub" | "sup")
 }
 
 fn is_heading(name: &str) -> bool {
@@ -92,6 +99,9 @@ impl Outline {
         attributes: &[(&str, String)],
         is_main: bool,
     ) {
+        if !is_inline(name) || matches!(name, "sub" | "sup") {
+            self.last_char = ' ';
+        }
         if matches!(name, "br" | "hr" | "img") {
             return self.write_start(name, attributes);
         }
@@ -113,6 +123,9 @@ impl Outline {
         let written = match name {
             "p" | "dd" | "dl" => Some("div"),
             "blockquote" | "li" if self.count(&["blockquote", "li"]) >= MAX_INDENTS => Some("div"),
+            "sub" if self.make_fraction() => None,
+            // A power of a power is not the same as one power.
+            "sub" | "sup" if self.count(&["sub", "sup"]) < MAX_SCRIPTS => Some(name),
             _ if (is_inline(name) || name == "pre") && self.count(&[name]) > 0 => None,
             _ => Some(name),
         };
@@ -132,6 +145,54 @@ impl Outline {
     }
 
     pub(super) fn text(&mut self, text: &str) {
+        let is_at_edge = std::mem::take(&mut self.is_at_edge);
+        self.separate(text, is_at_edge);
+        self.escape(text);
+    }
+
+    pub(super) fn verbatim(&mut self, text: &str) {
+        self.separate(text, true);
+        self.write_start(VERBATIM, &[("text", text.to_owned())]);
+        let _ = write!(self.html, "</{VERBATIM}>");
+        self.is_at_edge = true;
+    }
+
+    /// At an edge, keeps a digit from following a digit, and a letter from following a letter.
+    fn separate(&mut self, text: &str, is_at_edge: bool) {
+        let kinds: [fn(char) -> bool; 2] = [char::is_numeric, char::is_alphabetic];
+        if is_at_edge
+            && kinds
+                .into_iter()
+                .any(|is| is(self.last_char) && text.starts_with(is))
+        {
+            self.html.push(' ');
+        }
+        self.last_char = text.chars().next_back().unwrap_or(self.last_char);
+    }
+
+    /// A `sup`, a slash and a `sub` are the usual way to write a fraction. If the first two have just
+    /// been written, makes them plain.
+    fn make_fraction(&mut self) -> bool {
+        let above = (self.html.strip_suffix(['/', '⁄', '∕']))
+            .and_then(|html| html.strip_suffix("</sup>"))
+            .and_then(|html| {
+                html.rfind('<')
+                    .and_then(|at| Some((at, html[at..].strip_prefix("<sup>")?)))
+            });
+        let Some((start, above)) = above else {
+            return false;
+        };
+        let gap = if self.html[..start].ends_with([' ', '(']) {
+            ""
+        } else {
+            " "
+        };
+        let fraction = format!("{gap}{above}/");
+        self.html.replace_range(start.., &fraction);
+        true
+    }
+
+    fn escape(&mut self, text: &str) {
         for character in text.chars() {
             match character {
                 '&' => self.html.push_str("&amp;"),
@@ -154,6 +215,7 @@ impl Outline {
                 if let Some(written) = open.written {
                     let _ = write!(self.html, "</{written}>");
                 }
+                self.is_at_edge |= matches!(open.name, "sub" | "sup");
                 if let Some(start) = open.main_from {
                     self.main.get_or_insert(start..self.html.len());
                 }
@@ -172,7 +234,7 @@ impl Outline {
         let _ = write!(self.html, "<{name}");
         for (name, value) in attributes {
             let _ = write!(self.html, " {name}=\"");
-            self.text(value);
+            self.escape(value);
             self.html.push('"');
         }
         self.html.push('>');

@@ -13,7 +13,12 @@ use html5ever::tokenizer::{
 };
 use url::Url;
 
-use super::outline::{CELL, Outline, simple_name};
+use super::markdown::squeeze;
+use super::math::Formula;
+use super::outline::{CELL, Outline, is_inline, simple_name};
+use super::refresh::Refresh;
+use super::spans::Spans;
+use super::styles::{Styles, attribute};
 use crate::page::split_chars;
 use crate::{Error, Result, Stop};
 
@@ -22,16 +27,29 @@ const CHUNK_CHARS: usize = 8 * 1024;
 /// with all the others.
 const MAX_TIME: Duration = Duration::from_secs(10);
 
+/// Elements with no end tag, and those that hold blocks. A page may hide its body until it has loaded.
+const HOLD_NO_SPAN: [&str; 17] = [
+    "area", "body", "br", "col", "embed", "head", "html", "img", "link", "meta", "param", "source",
+    "tbody", "tfoot", "thead", "track", "wbr",
+];
+
 pub(super) struct Simple {
     pub(super) title: String,
     pub(super) html: String,
+    pub(super) refresh: Option<Refresh>,
+    pub(super) has_dropped_text: bool,
 }
 
 pub(super) fn simplify(html: &str, url: &Url, stop: &Stop) -> Result<Simple> {
     let reader = Reader {
         outline: Outline::default(),
         title: String::new(),
-        hidden: None,
+        aside: None,
+        formula: None,
+        spans: Spans::default(),
+        styles: Styles::default(),
+        refresh: None,
+        is_in_noscript: false,
         base: url.clone(),
         link_budget: html.len() * 4 + 64 * 1024,
     };
@@ -51,10 +69,15 @@ pub(super) fn simplify(html: &str, url: &Url, stop: &Stop) -> Result<Simple> {
         let _ = tokenizer.feed(&queue);
     }
     tokenizer.end();
-    let Reader { title, outline, .. } = tokenizer.sink.0.into_inner();
+    let mut reader = tokenizer.sink.0.into_inner();
+    reader.end(&"title".into());
+    reader.aside = None;
+    reader.end_inline();
     Ok(Simple {
-        title,
-        html: outline.finish(),
+        title: reader.title,
+        html: reader.outline.finish(),
+        refresh: reader.refresh,
+        has_dropped_text: reader.spans.has_dropped_text,
     })
 }
 
@@ -94,31 +117,72 @@ fn raw_kind(tag: &Tag) -> Option<RawKind> {
 struct Reader {
     outline: Outline,
     title: String,
-    /// The element whose contents are being left out, and how many of its kind are open.
-    hidden: Option<(LocalName, usize)>,
+    aside: Option<Aside>,
+    formula: Option<Formula>,
+    spans: Spans,
+    styles: Styles,
+    refresh: Option<Refresh>,
+    is_in_noscript: bool,
     base: Url,
     /// The bytes left for making links absolute, as a long base times many links is huge.
     link_budget: usize,
 }
 
+/// An element whose contents are not the page's text.
+struct Aside {
+    name: LocalName,
+    /// How many elements of its name are open.
+    depth: usize,
+    /// Its text, if there is a use for that.
+    kept: Option<String>,
+}
+
 impl Reader {
     fn text(&mut self, text: &str) {
-        match &self.hidden {
-            None => self.outline.text(text),
-            Some((name, _)) if name == "title" => self.title.push_str(text),
-            Some(_) => {}
+        if let Some(Aside { kept, .. }) = &mut self.aside {
+            kept.iter_mut().for_each(|kept| kept.push_str(text));
+        } else if let Some(formula) = &mut self.formula {
+            formula.text(text);
+        } else if self.spans.admit(text, &mut self.outline) {
+            self.outline.text(text);
+        }
+    }
+
+    fn verbatim(&mut self, text: &str) {
+        if self.spans.admit(text, &mut self.outline) {
+            self.outline.verbatim(text);
         }
     }
 
     fn start(&mut self, tag: &Tag) {
-        if let Some((name, depth)) = &mut self.hidden {
-            *depth += usize::from(*name == tag.name && !tag.self_closing);
+        if let Some(aside) = &mut self.aside {
+            aside.depth += usize::from(aside.name == tag.name && !tag.self_closing);
             return;
         }
+        let kind = attribute(tag, "type")
+            .unwrap_or_default()
+            .to_ascii_lowercase();
         match &*tag.name {
-            "script" | "style" | "iframe" | "noembed" | "noframes" | "title" | "svg"
-            | "template" => {
-                self.hidden = (!tag.self_closing).then(|| (tag.name.clone(), 1));
+            name @ ("script" | "style" | "iframe" | "noembed" | "noframes" | "title" | "svg"
+            | "template") => {
+                let has_use = matches!(name, "style" | "title") || kind.starts_with("math/tex");
+                self.aside = (!tag.self_closing).then(|| Aside {
+                    name: tag.name.clone(),
+                    depth: 1,
+                    kept: has_use.then(String::new),
+                });
+            }
+            name if name == "math" || (self.formula.is_some() && !is_block(name)) => {
+                let has_no_bar = attribute(tag, "linethickness")
+                    .is_some_and(|it| it.trim_end_matches(char::is_alphabetic) == "0");
+                self.formula.get_or_insert_default().start(if has_no_bar {
+                    "binomial"
+                } else {
+                    name
+                });
+                if tag.self_closing {
+                    self.end(&tag.name);
+                }
             }
             "base" => {
                 let base = attribute(tag, "href").and_then(|href| self.absolute(href));
@@ -126,26 +190,75 @@ impl Reader {
                     self.base = base;
                 }
             }
-            other => {
-                if let Some(name) = simple_name(other) {
-                    let attributes = self.attributes(name, tag);
-                    let is_main = other == "main" || attribute(tag, "role") == Some("main");
-                    self.outline.start(name, &attributes, is_main);
-                }
+            "meta" if self.refresh.is_none() => {
+                self.refresh = Refresh::of(tag, &self.base, self.is_in_noscript)
             }
+            "input" => match (&*kind, attribute(tag, "checked").is_some()) {
+                ("checkbox", is_checked) => self.verbatim(if is_checked { "[x] " } else { "[ ] " }),
+                ("radio", is_checked) => self.verbatim(if is_checked { "(x) " } else { "( ) " }),
+                _ => {}
+            },
+            _ => self.start_element(tag),
+        }
+    }
+
+    fn start_element(&mut self, tag: &Tag) {
+        self.is_in_noscript |= &tag.name == "noscript";
+        if is_block(&tag.name) {
+            self.end_inline();
+        }
+        if let Some(name) = simple_name(&tag.name) {
+            let attributes = self.attributes(name, tag);
+            let is_main = &tag.name == "main" || attribute(tag, "role") == Some("main");
+            self.outline.start(name, &attributes, is_main);
+        }
+        if !is_block(&tag.name) && !tag.self_closing && !HOLD_NO_SPAN.contains(&&*tag.name) {
+            self.spans
+                .start(&tag.name, self.styles.look_of(tag), &mut self.outline);
+        }
+        match attribute(tag, "aria-checked") {
+            Some("true") => self.verbatim("[x] "),
+            Some("false") => self.verbatim("[ ] "),
+            _ => {}
         }
     }
 
     fn end(&mut self, tag: &LocalName) {
-        match &mut self.hidden {
-            Some((name, 1)) if name == tag => self.hidden = None,
-            Some((name, depth)) => *depth -= usize::from(name == tag),
-            None => {
-                if let Some(name) = simple_name(tag) {
-                    self.outline.end(name);
+        if let Some(aside) = &mut self.aside {
+            aside.depth -= usize::from(aside.name == *tag);
+            if let Some(Aside {
+                kept: Some(text), ..
+            }) = self.aside.take_if(|aside| aside.depth == 0)
+            {
+                match &**tag {
+                    "title" => self.title += &text,
+                    "style" => self.styles.read(&text),
+                    _ => self.verbatim(&format!("${}$", squeeze(&text))),
                 }
             }
+            return;
         }
+        if is_block(tag) {
+            self.end_inline();
+        } else if let Some(formula) = &mut self.formula {
+            if let Some(text) = formula.end(tag) {
+                self.formula = None;
+                self.verbatim(&squeeze(&text));
+            }
+            return;
+        }
+        self.is_in_noscript &= tag != "noscript";
+        self.spans.end(tag, &mut self.outline);
+        if let Some(name) = simple_name(tag) {
+            self.outline.end(name);
+        }
+    }
+
+    fn end_inline(&mut self) {
+        while self.formula.is_some() {
+            self.end(&"math".into());
+        }
+        self.spans.close_from(0, &mut self.outline);
     }
 
     fn attributes(&mut self, name: &str, tag: &Tag) -> Vec<(&'static str, String)> {
@@ -182,10 +295,6 @@ impl Reader {
     }
 }
 
-fn attribute<'a>(tag: &'a Tag, name: &str) -> Option<&'a str> {
-    let found = tag
-        .attrs
-        .iter()
-        .find(|attribute| &*attribute.name.local == name);
-    found.map(|attribute| &*attribute.value)
+fn is_block(tag: &str) -> bool {
+    simple_name(tag).is_some_and(|name| !is_inline(name) && !matches!(name, "br" | "img"))
 }

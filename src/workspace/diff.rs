@@ -1,0 +1,114 @@
+//! What changed between two texts, short enough to read.
+
+use std::fmt::Write;
+use std::time::{Duration, Instant};
+
+use similar::{Algorithm, DiffOp, DiffTag};
+
+use super::format::line_at;
+use super::query::shorten;
+
+const CONTEXT_LINES: usize = 2;
+const MAX_BYTES: usize = 4000;
+/// A long run of added or removed lines shows only this many, so that later changes show too.
+const MAX_RUN_LINES: usize = 20;
+/// After this the steps are still right, but may be more than are needed.
+const MAX_TIME: Duration = Duration::from_secs(1);
+
+pub(super) fn steps(old: &[&str], new: &[&str]) -> Vec<DiffOp> {
+    let deadline = Some(Instant::now() + MAX_TIME);
+    similar::capture_diff_slices_deadline(Algorithm::Myers, old, new, deadline)
+}
+
+/// How many bytes `a` and `b` have in common at their starts.
+pub(super) fn common_start(a: &[u8], b: &[u8]) -> usize {
+    let whole = (a.chunks_exact(64).zip(b.chunks_exact(64))).take_while(|(a, b)| a == b);
+    let whole = whole.count() * 64;
+    let rest = a[whole..].iter().zip(&b[whole..]);
+    whole + rest.take_while(|(a, b)| a == b).count()
+}
+
+/// How many bytes `a` and `b` have in common at their ends.
+pub(super) fn common_end(a: &[u8], b: &[u8]) -> usize {
+    let whole = (a.rchunks_exact(64).zip(b.rchunks_exact(64))).take_while(|(a, b)| a == b);
+    let whole = whole.count() * 64;
+    let rest = (a[..a.len() - whole].iter().rev()).zip(b[..b.len() - whole].iter().rev());
+    whole + rest.take_while(|(a, b)| a == b).count()
+}
+
+/// The hunks of a unified diff.
+pub(super) fn unified(old: &str, new: &str) -> String {
+    let (lines_before, old, new) = without_common_lines(old, new);
+    let [old, new] = [old, new].map(|text| text.split_inclusive('\n').collect::<Vec<_>>());
+    let hunks = similar::group_diff_ops(steps(&old, &new), CONTEXT_LINES);
+    let mut text = String::new();
+    for (index, hunk) in hunks.iter().enumerate() {
+        let (Some(first), Some(last)) = (hunk.first(), hunk.last()) else {
+            continue;
+        };
+        if text.len() > MAX_BYTES {
+            return text + &format!("… and {} more hunks\n", hunks.len() - index);
+        }
+        let span = |start: usize, end: usize| {
+            let number = lines_before + start + usize::from(end > start);
+            format!("{number},{}", end - start)
+        };
+        let removed = span(first.old_range().start, last.old_range().end);
+        let added = span(first.new_range().start, last.new_range().end);
+        let _ = writeln!(text, "@@ -{removed} +{added} @@");
+        for step in hunk {
+            if text.len() > 2 * MAX_BYTES {
+                text += "… and more in this hunk\n";
+                break;
+            }
+            let (tag, removed, added) = step.as_tag_tuple();
+            let (removed, added) = (&old[removed], &new[added]);
+            if tag == DiffTag::Equal {
+                write_run(&mut text, ' ', removed, &[]);
+            } else {
+                write_run(&mut text, '-', removed, added);
+                write_run(&mut text, '+', added, removed);
+            }
+        }
+    }
+    text
+}
+
+/// Most of a file is the same before and after, and comparing bytes is far quicker than a diff.
+fn without_common_lines<'a>(old: &'a str, new: &'a str) -> (usize, &'a str, &'a str) {
+    let bytes = old.as_bytes();
+    let same_start = common_start(bytes, new.as_bytes());
+    let same_end = common_end(&bytes[same_start..], &new.as_bytes()[same_start..]);
+    let start = memchr::memrchr_iter(b'\n', &bytes[..same_start]).nth(CONTEXT_LINES);
+    let start = start.map_or(0, |end| end + 1);
+    let end = memchr::memchr_iter(b'\n', &bytes[bytes.len() - same_end..]).nth(CONTEXT_LINES);
+    let after = end.map_or(0, |end| same_end - end - 1);
+    (
+        line_at(bytes, start) - 1,
+        &old[start..old.len() - after],
+        &new[start..new.len() - after],
+    )
+}
+
+/// A long line is cut to where it differs from its counterpart in `others`.
+fn write_run(text: &mut String, mark: char, lines: &[&str], others: &[&str]) {
+    for (index, line) in lines.iter().take(MAX_RUN_LINES).enumerate() {
+        let other = others.get(index).copied().unwrap_or_default();
+        let place = || common_start(line.as_bytes(), other.as_bytes());
+        let _ = writeln!(
+            text,
+            "{mark}{}",
+            shorten(line.trim_end_matches('\n'), &place)
+        );
+        if mark != ' ' && !line.ends_with('\n') {
+            *text += "\\ No newline at end of file\n";
+        }
+    }
+    if lines.len() > MAX_RUN_LINES {
+        let _ = writeln!(
+            text,
+            "{mark}… and {} more lines",
+            lines.len() - MAX_RUN_LINES
+        );
+    }
+}

@@ -1,0 +1,55 @@
+//! Keeping the server's own config from its tools, which could otherwise give themselves more rights.
+
+use std::path::{Path, PathBuf};
+
+use super::Workspace;
+use super::fault::Fault;
+use super::resolve::Root;
+use super::spelling::{as_windows_opens, fold_path};
+
+/// A file of this name would configure the next start, even if this one had none.
+const DEFAULT_CONFIG: &str = "toolrack.toml";
+
+impl Workspace {
+    /// Fails for the config, and for each link and folder on the way to it.
+    pub(super) fn refuse_own_config(&self, root: &Root, resolved: &Path) -> Result<(), Fault> {
+        let target = fold_path(resolved);
+        let target = as_windows_opens(&target).unwrap_or(target);
+        let ways = self
+            .own_config
+            .as_deref()
+            .map(|config| ways_to(root, config));
+        let is_on_the_way = |way: &PathBuf| target.starts_with(way) || way.starts_with(&target);
+        let is_config = target.iter().any(|name| name == DEFAULT_CONFIG)
+            || ways.iter().flatten().any(is_on_the_way);
+        if is_config && !resolved.as_os_str().is_empty() {
+            return Err(Fault::OwnConfig);
+        }
+        Ok(())
+    }
+}
+
+/// The config's path from the root: as it is spelt, and with more and more of its links resolved.
+/// It need not exist yet.
+fn ways_to(root: &Root, config: &Path) -> Vec<PathBuf> {
+    let resolved_up_to = |start: &Path| {
+        Some(
+            start
+                .canonicalize()
+                .ok()?
+                .join(config.strip_prefix(start).ok()?),
+        )
+    };
+    let spellings = config.ancestors().filter_map(resolved_up_to);
+    let inside = spellings.flat_map(|path| {
+        [
+            root.resolve(&path).ok(),
+            path.strip_prefix(&root.real).ok().map(Path::to_owned),
+        ]
+    });
+    inside
+        .flatten()
+        .filter(|way| !way.as_os_str().is_empty())
+        .map(|way| fold_path(&way))
+        .collect()
+}

@@ -1,0 +1,127 @@
+//! What the workspace remembers of the files that it has lately read or written.
+
+use std::num::NonZero;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::SystemTime;
+
+use cap_std::fs::Metadata;
+use lru::LruCache;
+
+use super::paging::Survey;
+
+const FILES: NonZero<usize> = NonZero::new(16_384).unwrap();
+const LARGE_FILES: NonZero<usize> = NonZero::new(64).unwrap();
+
+#[derive(Debug)]
+pub(super) struct Recent {
+    /// The checksum of each file's text when a caller last saw it.
+    seen: Cache<u32>,
+    surveys: Cache<(Stamp, Arc<Survey>)>,
+    written_folders: Cache<()>,
+}
+
+#[derive(Debug)]
+struct Cache<T>(Mutex<LruCache<PathBuf, T>>);
+
+/// Differs after any change to a file, unless that came within a tick of the file system's clock.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) struct Stamp {
+    length: u64,
+    pub(super) modified: Option<SystemTime>,
+    #[cfg(unix)]
+    identity: (u64, i64, i64),
+}
+
+impl Stamp {
+    pub(super) fn of(metadata: &Metadata) -> Self {
+        #[cfg(unix)]
+        use cap_std::fs::MetadataExt;
+        Self {
+            length: metadata.len(),
+            modified: metadata.modified().ok().map(|time| time.into_std()),
+            #[cfg(unix)]
+            identity: (metadata.ino(), metadata.ctime(), metadata.ctime_nsec()),
+        }
+    }
+}
+
+impl<T> Cache<T> {
+    fn new(size: NonZero<usize>) -> Self {
+        // Started this way, it takes no memory until it is used.
+        let mut cache = LruCache::unbounded();
+        cache.resize(size);
+        Self(Mutex::new(cache))
+    }
+
+    fn lock(&self) -> MutexGuard<'_, LruCache<PathBuf, T>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+pub(super) fn checksum(text: &str) -> u32 {
+    crc32fast::hash(text.as_bytes())
+}
+
+impl Recent {
+    pub(super) fn new() -> Self {
+        Self {
+            seen: Cache::new(FILES),
+            surveys: Cache::new(LARGE_FILES),
+            written_folders: Cache::new(FILES),
+        }
+    }
+
+    pub(super) fn saw(&self, path: &Path, checksum: u32) {
+        self.seen.lock().put(path.to_owned(), checksum);
+    }
+
+    pub(super) fn has_changed(&self, path: &Path, text: &str) -> bool {
+        let seen = self.seen.lock().peek(path).copied();
+        seen.is_some_and(|seen| seen != checksum(text))
+    }
+
+    /// An edit shows only its own lines, so an earlier change from outside stays unseen.
+    pub(super) fn follow_edit(&self, path: &Path, old: &str, new: &str) {
+        if !self.has_changed(path, old) {
+            self.saw(path, checksum(new));
+        }
+    }
+
+    /// What was seen of a file, or of those in a folder, goes with it to its new place, if any.
+    pub(super) fn follow_move(&self, from: &Path, to: Option<&Path>) {
+        let mut seen = self.seen.lock();
+        let paths = seen.iter().map(|(path, _)| path);
+        let moved: Vec<_> = paths
+            .filter(|path| path.starts_with(from))
+            .cloned()
+            .collect();
+        if let Some(to) = to {
+            seen.pop(to);
+        }
+        for path in moved {
+            if let (Some(checksum), Some(to), Ok(rest)) =
+                (seen.pop(&path), to, path.strip_prefix(from))
+            {
+                seen.put(to.iter().chain(rest).collect(), checksum);
+            }
+        }
+    }
+
+    pub(super) fn survey(&self, path: &Path, stamp: Stamp) -> Option<Arc<Survey>> {
+        let mut surveys = self.surveys.lock();
+        let (_, survey) = surveys.get(path).filter(|(known, _)| *known == stamp)?;
+        Some(survey.clone())
+    }
+
+    pub(super) fn keep_survey(&self, path: &Path, stamp: Stamp, survey: Arc<Survey>) {
+        self.surveys.lock().put(path.to_owned(), (stamp, survey));
+    }
+
+    pub(super) fn is_first_write_in(&self, folder: &Path) -> bool {
+        self.written_folders
+            .lock()
+            .put(folder.to_owned(), ())
+            .is_none()
+    }
+}
