@@ -6,6 +6,7 @@ row misses its target.
 """
 
 import argparse
+import os
 import random
 import shutil
 import sys
@@ -17,6 +18,7 @@ from pathlib import Path
 from statistics import median
 
 from openapi import Session
+
 from toolbox import WORDS
 
 TARGET = 0.2
@@ -100,6 +102,19 @@ def cpu_ms(session: Session, case: Case, call: Callable[[int], Call]) -> float:
     return (time.clock_gettime(clock) - before) * 1000 / case.calls
 
 
+def bare_save_ms(root: Path, syncs: bool, count: int = 300) -> float:
+    """What the kernel takes to replace a 10 kB file. The reference server does not sync."""
+    before = time.process_time()
+    for _ in range(count):
+        draft = os.open(root / "draft", os.O_WRONLY | os.O_CREAT)
+        os.write(draft, bytes(10_000))
+        if syncs:
+            os.fsync(draft)
+        os.close(draft)
+        os.replace(root / "draft", root / "saved")
+    return (time.process_time() - before) * 1000 / count
+
+
 def report(ours: Session, theirs: Session, cases: list[Case]) -> bool:
     print("| Job | toolrack, first round | toolrack, ms CPU | Reference, ms CPU | Ratio |")
     print("|---|--:|--:|--:|--:|")
@@ -133,7 +148,10 @@ def main() -> int:
         ]
         command = [binary, "stdio", "--allow-write", "--workspace-root", str(root)]
         with Session(command) as ours, Session([peer, str(root)]) as theirs:
-            return 0 if report(ours, theirs, cases) else 1
+            met = report(ours, theirs, cases)
+        synced, unsynced = bare_save_ms(root, syncs=True), bare_save_ms(root, syncs=False)
+        print(f"\nA bare save of 10 kB: {synced:.2f} ms CPU with fsync, {unsynced:.2f} without.")
+        return int(not met)
 
 
 if __name__ == "__main__":

@@ -59,8 +59,11 @@ pub fn lines(text: &str, offset: usize, column: usize, limit: usize) -> Result<S
     if rest.is_empty() && page.column > 1 {
         return Err(past_the_line(line.chars().count()));
     }
-    Ok(page.cut(&text[start + skipped.len()..]))
+    Ok(page.cut(&text[start + skipped.len()..]).0)
 }
+
+/// A line and a column, both counted from 1.
+pub(crate) type Place = (usize, usize);
 
 /// Where a page of lines starts, counted from 1, in a text of `total` lines.
 pub(crate) struct LinePage {
@@ -83,18 +86,19 @@ impl LinePage {
         })
     }
 
-    /// The page and its note. `rest` starts where the page does, and holds more than a page unless
-    /// it reaches the end.
-    pub(crate) fn cut(&self, rest: &str) -> String {
+    /// The page with its note, and where the next one starts. `rest` starts where the page does, and
+    /// holds more than a page unless it reaches the end.
+    pub(crate) fn cut(&self, rest: &str) -> (String, Option<Place>) {
         let Self { first, total, .. } = *self;
         let mut lines = rest.split_inclusive('\n');
         let (start, cut) = split_chars(lines.next().unwrap_or_default(), PAGE_CHARS);
         if !cut.is_empty() {
             let column = self.column + PAGE_CHARS;
-            return format!(
+            let page = format!(
                 "{start}\n[Line {first} of {total} goes on. \
                  For more, call again with offset={first} and column={column}.]"
             );
+            return (page, Some((first, column)));
         }
         let (mut used, mut length, mut last) = (start.chars().count(), start.len(), first);
         for line in lines.take(self.limit.saturating_sub(1)) {
@@ -107,11 +111,12 @@ impl LinePage {
         }
         let (page, next) = (&rest[..length], last + 1);
         if last >= total {
-            return page.to_owned();
+            return (page.to_owned(), None);
         }
-        format!(
+        let page = format!(
             "{page}\n[Lines {first} to {last} of {total}. For more, call again with offset={next}.]"
-        )
+        );
+        (page, Some((next, 1)))
     }
 }
 

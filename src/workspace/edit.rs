@@ -10,6 +10,7 @@ use super::fault::{Fault, unless_stopped};
 use super::format::{Format, crlf_places, shown};
 use super::read::Stored;
 use super::resolve::{display, split};
+use super::sight::Sight;
 use super::write::refuse_paging_notes;
 use super::{Workspace, diff, draft, line_ends, lock, mismatch};
 use crate::{Result, Stop};
@@ -75,7 +76,8 @@ impl Workspace {
                         Err(Fault::Changed) => continue,
                         saved => saved?,
                     }
-                    self.recent.follow_edit(resolved, &old, &new);
+                    self.recent
+                        .saw(resolved, |before| Sight::after_edit(before, &old, &new));
                     "Edited"
                 };
                 let changes = diff::unified(&shown(&old), &shown(&new));

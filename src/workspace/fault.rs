@@ -100,11 +100,11 @@ impl Fault {
                  The server's MCP_MAX_FILE_BYTES setting raises it."
             ),
             Self::Changed => "was changed by something else since it was last read, so nothing was \
-                written. Read it again, or use edit_text_file to change only a part."
+                written. Read all of it again, or use edit_text_file to change only a part."
                 .into(),
             Self::LookAlike(real) => {
                 return Error::not_found(format!(
-                    "{path} does not exist, but a name that looks the same does. Use {real}."
+                    "{path} does not exist, but a name like it does. Use {real}."
                 ));
             }
             Self::Refused(reason) => reason,

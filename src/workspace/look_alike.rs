@@ -16,10 +16,24 @@ use super::spelling::fold;
 
 /// For a path that does not exist: the error, with the real name if there is one.
 pub(super) fn not_found(root: &Root, resolved: &Path) -> Option<Fault> {
-    let loosely = |name: &str| fold(&appearance(name)).replace(['‘', '’'], "'");
-    let real = respell(root, resolved, &loosely, |_| true)?;
-    root.dir.symlink_metadata(&real).ok()?;
-    Some(Fault::LookAlike(quote(&real)))
+    let loosely = |name: &str| {
+        let name = fold(&appearance(name)).replace(['‘', '’'], "'");
+        name.replace(|c| matches!(c, '\u{2010}'..='\u{2015}' | '−'), "-")
+    };
+    // Models also write Windows' separators, and a line number after the name.
+    let text = display(resolved).replace('\\', "/");
+    let bare = text.split_once(':').map_or(&*text, |(path, _)| path);
+    [resolved, text.as_ref(), bare.as_ref()]
+        .into_iter()
+        .find_map(|meant| {
+            let meant = root.resolve(meant).ok()?;
+            let real = respell(root, &meant, &loosely, |_| true).unwrap_or(meant);
+            root.dir
+                .symlink_metadata(&real)
+                .ok()
+                .filter(|_| real != resolved && real.file_name().is_some())?;
+            Some(Fault::LookAlike(quote(&real)))
+        })
 }
 
 /// For a path that is about to be made: fails if that would put a twin beside a file or folder.

@@ -26,6 +26,7 @@ mod recent;
 mod resolve;
 mod search;
 mod settings;
+mod sight;
 mod spelling;
 mod walk;
 mod write;

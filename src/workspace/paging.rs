@@ -15,8 +15,9 @@ use super::format::{count_line_ends, line_at, shown};
 use super::read::open_file;
 use super::recent::Stamp;
 use super::resolve::split;
+use super::sight::Sight;
 use super::{Workspace, image};
-use crate::page::{self, LinePage, PAGE_CHARS};
+use crate::page::{self, LinePage, PAGE_CHARS, Place};
 use crate::{Reply, Result, Stop};
 
 /// More than a page, however wide its characters are.
@@ -71,8 +72,11 @@ impl Workspace {
                 }
             };
             let page = LinePage::new(offset, column, limit, survey.line_count)?;
-            let text = survey.read(&mut blocks, &page)?;
-            self.recent.saw(resolved, survey.checksum);
+            let (text, next) = survey.read(&mut blocks, &page)?;
+            let start = (page.first, page.column);
+            self.recent.saw(resolved, |before| {
+                Sight::after_page(before, survey.checksum, start, next)
+            });
             Ok(Reply::text(text))
         })
     }
@@ -99,7 +103,7 @@ impl Survey {
         })
     }
 
-    fn read(&self, blocks: &mut Blocks, page: &LinePage) -> Result<String, Fault> {
+    fn read(&self, blocks: &mut Blocks, page: &LinePage) -> Result<(String, Option<Place>), Fault> {
         let nearest = self.marks.partition_point(|(lines, _)| *lines < page.first);
         let (lines_before, place) = self.marks[nearest - 1];
         blocks.go_to(place)?;
@@ -110,12 +114,12 @@ impl Survey {
             return Ok(page.cut(&shown(&valid)));
         }
         // Malformed bytes matter only if the page reaches them, which a NUL in their place shows.
-        let text = page.cut(&shown(&format!("{valid}\0")));
+        let (text, next) = page.cut(&shown(&format!("{valid}\0")));
         if text.matches('\0').count() > valid.matches('\0').count() {
             let line = page.first - 1 + line_at(&window, valid.len());
             return Err(Fault::Encoding { line });
         }
-        Ok(text)
+        Ok((text, next))
     }
 }
 

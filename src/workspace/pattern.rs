@@ -192,7 +192,8 @@ fn malformed(error: &str) -> Error {
         "pattern",
         format!(
             "is not a regular expression for one line: {reason}. \
-             To match a character such as ( or [ itself, put a backslash before it."
+             To match a character such as ( or [ itself, put a backslash before it. \
+             To find files by name, give a glob and no pattern."
         ),
     )
 }

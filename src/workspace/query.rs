@@ -1,6 +1,6 @@
 //! What a search looks for: which files, and which of their lines.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use globset::{GlobBuilder, GlobMatcher};
 use grep_searcher::Searcher;
@@ -29,6 +29,7 @@ pub struct Query {
 struct Glob {
     matcher: GlobMatcher,
     negated: bool,
+    may_be_absolute: bool,
 }
 
 impl Query {
@@ -62,13 +63,24 @@ impl Query {
         self.pattern.is_none()
     }
 
-    /// A glob may be written from the root or from the folder being searched.
-    pub(super) fn wants(&self, path: &Path, start: &Path) -> bool {
-        self.glob.as_ref().is_none_or(|Glob { matcher, negated }| {
-            let from_start = path.strip_prefix(start).unwrap_or(path);
-            let is_match = |path: &Path| matcher.is_match(&*appearance(&path.to_string_lossy()));
-            (is_match(path) || (from_start != path && is_match(from_start))) != *negated
-        })
+    /// A glob may be written from the root, from the folder being searched, or as an absolute path.
+    pub(super) fn wants(&self, path: &Path, start: &Path, root: &Path) -> bool {
+        self.glob.as_ref().is_none_or(
+            |Glob {
+                 matcher,
+                 negated,
+                 may_be_absolute,
+             }| {
+                let from_start = path.strip_prefix(start).unwrap_or(path);
+                let is_match =
+                    |path: &Path| matcher.is_match(&*appearance(&path.to_string_lossy()));
+                let from_top = || root.iter().skip(1).chain(path).collect::<PathBuf>();
+                (is_match(path)
+                    || (from_start != path && is_match(from_start))
+                    || (*may_be_absolute && is_match(&from_top())))
+                    != *negated
+            },
+        )
     }
 
     /// The first `most` lines of a file that match.
@@ -149,6 +161,7 @@ impl Glob {
         Ok(Self {
             matcher: built.compile_matcher(),
             negated: glob.starts_with('!'),
+            may_be_absolute: body.starts_with('/'),
         })
     }
 }

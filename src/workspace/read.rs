@@ -11,8 +11,9 @@ use cap_std::fs::{Dir, Metadata};
 use super::Workspace;
 use super::fault::Fault;
 use super::format::{decode, line_at, shown};
-use super::recent::{Stamp, checksum};
+use super::recent::Stamp;
 use super::resolve::{Root, open_entry, split};
+use super::sight::Sight;
 use crate::Result;
 
 impl Workspace {
@@ -25,7 +26,7 @@ impl Workspace {
             let (parent, name) = split(resolved)?;
             let stored = Stored::read(&root.open_dir(parent)?, name, self.max_whole_bytes())?;
             let text = stored.text(root, resolved)?;
-            self.recent.saw(resolved, checksum(&text));
+            self.recent.saw(resolved, |_| Sight::of_whole(&text));
             Ok(shown(&text).into_owned())
         })
     }

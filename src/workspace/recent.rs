@@ -9,14 +9,14 @@ use cap_std::fs::Metadata;
 use lru::LruCache;
 
 use super::paging::Survey;
+use super::sight::Sight;
 
 const FILES: NonZero<usize> = NonZero::new(16_384).unwrap();
 const LARGE_FILES: NonZero<usize> = NonZero::new(64).unwrap();
 
 #[derive(Debug)]
 pub(super) struct Recent {
-    /// The checksum of each file's text when a caller last saw it.
-    seen: Cache<u32>,
+    seen: Cache<Sight>,
     surveys: Cache<(Stamp, Arc<Survey>)>,
     written_folders: Cache<()>,
 }
@@ -59,10 +59,6 @@ impl<T> Cache<T> {
     }
 }
 
-pub(super) fn checksum(text: &str) -> u32 {
-    crc32fast::hash(text.as_bytes())
-}
-
 impl Recent {
     pub(super) fn new() -> Self {
         Self {
@@ -72,20 +68,14 @@ impl Recent {
         }
     }
 
-    pub(super) fn saw(&self, path: &Path, checksum: u32) {
-        self.seen.lock().put(path.to_owned(), checksum);
+    pub(super) fn sight(&self, path: &Path) -> Option<Sight> {
+        self.seen.lock().peek(path).copied()
     }
 
-    pub(super) fn has_changed(&self, path: &Path, text: &str) -> bool {
-        let seen = self.seen.lock().peek(path).copied();
-        seen.is_some_and(|seen| seen != checksum(text))
-    }
-
-    /// An edit shows only its own lines, so an earlier change from outside stays unseen.
-    pub(super) fn follow_edit(&self, path: &Path, old: &str, new: &str) {
-        if !self.has_changed(path, old) {
-            self.saw(path, checksum(new));
-        }
+    pub(super) fn saw(&self, path: &Path, update: impl FnOnce(Option<Sight>) -> Sight) {
+        let mut seen = self.seen.lock();
+        let sight = update(seen.peek(path).copied());
+        seen.put(path.to_owned(), sight);
     }
 
     /// What was seen of a file, or of those in a folder, goes with it to its new place, if any.
@@ -100,10 +90,10 @@ impl Recent {
             seen.pop(to);
         }
         for path in moved {
-            if let (Some(checksum), Some(to), Ok(rest)) =
+            if let (Some(sight), Some(to), Ok(rest)) =
                 (seen.pop(&path), to, path.strip_prefix(from))
             {
-                seen.put(to.iter().chain(rest).collect(), checksum);
+                seen.put(to.iter().chain(rest).collect(), sight);
             }
         }
     }

@@ -121,7 +121,7 @@ impl Workspace {
     ) -> Result<Found, Fault> {
         let mut found = Found::default();
         let (parent, name) = split(path)?;
-        found.saw_a_file = !query.is_by_name() || query.wants(path, parent);
+        found.saw_a_file = !query.is_by_name() || query.wants(path, parent, &root.real);
         if query.is_by_name() {
             found.files.extend(found.saw_a_file.then(|| display(path)));
         } else {
@@ -226,7 +226,9 @@ impl Search<'_> {
                 break;
             }
             let path = step.folder.path.join(name);
-            if !query.wants(&path, self.start) || step.folder.passes_over(self.root, &path, false) {
+            if !query.wants(&path, self.start, &self.root.real)
+                || step.folder.passes_over(self.root, &path, false)
+            {
                 continue;
             }
             found.saw_a_file = true;

@@ -9,12 +9,12 @@ use cap_std::fs::Dir;
 use super::fault::Fault;
 use super::format::{Format, count_line_ends, shown};
 use super::read::Stored;
-use super::recent::checksum;
 use super::resolve::{Root, display, split};
+use super::sight::Sight;
 use super::{Workspace, draft, line_ends, lock, look_alike};
 use crate::{Result, Stop, page};
 
-/// A write that leaves under half of the lines, and drops at least this many, says so.
+/// A write that leaves a file this many lines shorter says so.
 const LINES_WORTH_A_NOTE: usize = 50;
 
 /// What was written.
@@ -81,7 +81,7 @@ impl Workspace {
                 .strip_prefix('\u{feff}')
                 .filter(|_| format.bom_bytes == 0);
             self.recent
-                .saw(resolved, checksum(sent_bom.unwrap_or(&new)));
+                .saw(resolved, |_| Sight::of_whole(sent_bom.unwrap_or(&new)));
             Ok(Written {
                 path: display(resolved),
                 size_bytes: bytes.len() as u64,
@@ -112,8 +112,8 @@ impl Workspace {
             return Ok((old.into_owned(), None));
         }
         refuse_paging_notes(&old, text)?;
-        if self.recent.has_changed(resolved, &old) {
-            return Err(Fault::Changed);
+        if let Some(sight) = self.recent.sight(resolved) {
+            sight.check_write(&old, text)?;
         }
         let has_bom = Format::of(&stored.bytes).bom_bytes > 0 && !old.starts_with('\u{feff}');
         let text = text
@@ -128,7 +128,7 @@ impl Workspace {
         } else {
             line_ends::carry_over(&old, text, line_ends::at(&old, old.len()))
         };
-        if old_lines > (2 * new_lines).max(new_lines + LINES_WORTH_A_NOTE) {
+        if old_lines >= new_lines + LINES_WORTH_A_NOTE {
             notes.push(format!(
                 "The file had {old_lines} lines, and now has {new_lines}."
             ));
@@ -150,7 +150,7 @@ pub(super) fn refuse_paging_notes(old: &str, new: &str) -> Result<(), Fault> {
         count if count > 0 && count > page::count_notes(old) => Err(Fault::Refused(
             "was not written: the text holds a paging note (\"For more, call again with offset=…\"), \
              so it is only one page of something longer. To change part of a file, use \
-             edit_text_file; to copy one, read every page and leave the notes out."
+             edit_text_file; to copy one, join all of its pages without their notes."
                 .into(),
         )),
         _ => Ok(()),

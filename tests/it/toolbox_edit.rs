@@ -222,8 +222,22 @@ async fn a_write_never_stores_one_page_for_the_whole_or_loses_an_encoding() {
                 )
                 .await;
         }
+        let without_note = page.rsplit_once("\n[").unwrap().0.to_owned() + "more\n";
+        toolbox
+            .refuses(
+                "write_text_file",
+                write(name, &without_note),
+                "only part of it has been read",
+            )
+            .await;
         assert_eq!(toolbox.get(name), text.as_bytes());
     }
+    toolbox
+        .pages("read_text_file", json!({ "path": "line" }))
+        .await;
+    toolbox
+        .text("write_text_file", write("line", &"word ".repeat(900)))
+        .await;
     assert!(!toolbox.path("new").exists());
     let written = toolbox
         .json("write_text_file", write("lines", "a\r\n"))
@@ -252,9 +266,28 @@ async fn a_write_does_not_go_over_a_change_that_the_caller_has_not_seen() {
     let toolbox = Toolbox::start(&[WRITING]);
     toolbox.put("a", "one two");
     toolbox.text("read_text_file", json!({ "path": "a" })).await;
+    toolbox.put("a", "one two\nadded");
+    toolbox
+        .text("read_text_file", json!({ "path": "a", "limit": 1 }))
+        .await;
+    toolbox
+        .refuses(
+            "write_text_file",
+            write("a", "1 two"),
+            "Read all of it again",
+        )
+        .await;
+    toolbox
+        .text("read_text_file", json!({ "path": "a", "offset": 2 }))
+        .await;
+    toolbox.text("write_text_file", write("a", "one two")).await;
     toolbox.put("a", "one TWO");
     toolbox
-        .refuses("write_text_file", write("a", "1 two"), "Read it again")
+        .refuses(
+            "write_text_file",
+            write("a", "1 two"),
+            "Read all of it again",
+        )
         .await;
     toolbox
         .text("edit_text_file", edit("a", &[("one", "1")]))
@@ -263,7 +296,7 @@ async fn a_write_does_not_go_over_a_change_that_the_caller_has_not_seen() {
         .text("move_file", json!({ "from": "a", "to": "b" }))
         .await;
     toolbox
-        .refuses("write_text_file", write("b", "1 2"), "Read it again")
+        .refuses("write_text_file", write("b", "1 2"), "Read all of it again")
         .await;
     assert_eq!(
         toolbox.text("read_text_file", json!({ "path": "b" })).await,

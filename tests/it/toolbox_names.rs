@@ -47,6 +47,22 @@ async fn a_glob_alone_finds_files_by_name_and_says_when_it_matches_none() {
         expected
     );
 
+    assert_eq!(
+        toolbox
+            .json("search_files", json!({ "glob": toolbox.path("src/*.py") }))
+            .await,
+        expected
+    );
+    for path in ["src\\a.PY", "src/a.py", "src/a.PY:20"] {
+        toolbox
+            .refuses(
+                "read_text_file",
+                json!({ "path": path }),
+                "Use \"src/a.PY\"",
+            )
+            .await;
+    }
+
     for number in 0..250 {
         toolbox.put(&format!("many/{number:03}.txt"), "");
     }

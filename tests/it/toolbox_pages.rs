@@ -19,6 +19,22 @@ async fn assert_read_as(cases: &[(&str, &str)]) {
     assert!(wrong.is_empty(), "{wrong:#?}");
 }
 
+/// A formula as KaTeX draws it with no MathML: `around` a stack of `boxes`, the lowest first.
+fn katex(around: &str, class: &str, depth: &str, boxes: &[&str]) -> String {
+    let boxes: String = boxes
+        .iter()
+        .map(|text| format!("<span><span class=pstrut></span><span>{text}</span></span>"))
+        .collect();
+    let stack = format!(
+        "<span class={class}><span class='vlist-t {depth}'><span class=vlist-r><span class=vlist>{boxes}</span>\
+         <span class=vlist-s>&#x200b;</span></span><span class=vlist-r><span class=vlist><span></span></span></span></span></span>"
+    );
+    format!(
+        "<span class=katex-html aria-hidden=true>{}</span>",
+        around.replace("{}", &stack)
+    )
+}
+
 #[tokio::test]
 async fn fractions_powers_and_indices_keep_their_meaning() {
     assert_read_as(&[
@@ -34,6 +50,16 @@ async fn fractions_powers_and_indices_keep_their_meaning() {
         ("<p><math><mn>1</mn><p>not closed", "1\n\nnot closed"),
         ("is <script type='math/tex'>\\frac{1}{2}</script>", "is $\\frac{1}{2}$"),
         ("101<sub>2</sub> H<sub>2</sub>O 2<sup>n+1</sup> 10<sup>-3</sup> 2<sup>3</sup>4", "101_2 H_2O 2^(n+1) 10^-3 2^3 4"),
+        ("<math><mn>6</mn><mo>÷</mo><mfrac><mn>1</mn><mn>2</mn></mfrac></math>", "6÷(1/2)"),
+        ("<math><mn>2</mn><mo>&#x2062;</mo><mfrac><mn>1</mn><mn>3</mn></mfrac></math>", "2 (1/3)"),
+        ("<nobr aria-hidden=true>105</nobr><math><msup><mn>10</mn><mn>5</mn></msup></math><script type=math/tex>10^5</script>", "10^5"),
+        ("<span class=sfrac>3<span class=tion><span>a + b</span><span class=sr-only>/</span><span>2<i>c</i></span></span></span>", "3(a + b)/(2c)"),
+        ("<span class=sfrac><span style=display:block>1</span><span style=display:block>2</span></span>", "1/2"),
+        (&katex("<b>1</b><b><b>0</b>{}</b>", "msupsub", "", &["5"]), "10^5"),
+        (&katex("<b>x</b>{}<b>2</b>", "msupsub", "vlist-t2", &["i"]), "x_i 2"),
+        (&katex("<b>1</b>{}", "mfrac", "vlist-t2", &["4", "<i class=frac-line></i>", "3"]), "1 3/4"),
+        (&katex("{}", "mfrac", "vlist-t2", &["2", "5"]), "5 choose 2"),
+        ("0.<span style=text-decoration:overline>3</span> 2<sup>n</sup>3", "0.overline(3) 2^n 3"),
         ("2<sup>2<sup>3</sup></sup>", "2^(2^3)"),
         ("2<sup>3</sup>&frasl;<sub>4</sub> in", "2 3/4 in"),
         ("10<span style='vertical-align: super'>3</span> mg", "10^3 mg"),
@@ -46,7 +72,9 @@ async fn hidden_text_never_joins_visible_text() {
     assert_read_as(&[
         ("<span style='color:red; DISPLAY: none !important'>1</span>25", "25"),
         ("2<b hidden>1<b>0</b>0</b>5", "25"),
-        ("<i style=visibility:hidden>00</i>25<span style='font-size:0'>9</span>", "25"),
+        ("<i style=visibility:hidden>00</i>25<span style='font-size:0'>9</span>", "25 (hidden: 9)"),
+        ("<span style='display:none; display:inline'>1</span>25", "125"),
+        ("<span style=display:block>12</span><span style=display:block>34</span>", "12 34"),
         ("<span style='opacity:0.5;font-size:0.8em'>1</span>25", "125"),
         ("<p><span hidden>1<p>25", "25"),
         ("is <span class='x d-none'>1</span>25", "is (hidden: 1) 25"),

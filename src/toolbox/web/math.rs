@@ -1,198 +1,231 @@
-//! MathML as one line of plain text. Its bare text would turn a half into 12.
+//! A formula as one line of plain text. Its bare characters would turn a half into 12.
 
-/// What is nested deeper is kept as text with spaces between its parts.
-const MAX_DEPTH: usize = 60;
+use super::markdown::squeeze;
 
-/// A `<math>` element that is being read.
-#[derive(Default)]
-pub(super) struct Formula {
-    open: Vec<Element>,
+const INVISIBLE_TIMES: char = '\u{2062}';
+
+/// What an element makes of the parts inside it.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Role {
+    Row,
+    /// A row in which one number may be spread over several parts.
+    Drawn,
+    Name,
+    Token,
+    Fraction,
+    FractionFromAbove,
+    FractionFromBelow,
+    Binomial,
+    BaseAndPower,
+    /// Indices and powers in turn. After a [`Divider`](Self::Divider) they go before the base.
+    BaseAndScripts,
+    Divider,
+    Power,
+    IndexAndPower,
+    SquareRoot,
+    Root,
+    Overline,
+    Arguments,
+    TableRow,
+    Table,
+    Unseen,
+    // The rest are drawn by KaTeX.
+    Stack,
+    Limits,
+    Columns,
+    DrawnRoot,
 }
 
-#[derive(Default)]
-struct Element {
-    name: String,
-    parts: Vec<Part>,
-}
-
-#[derive(Default)]
-struct Part {
-    text: String,
+pub(super) struct Part {
+    pub(super) text: String,
     shape: Shape,
 }
 
-#[derive(Clone, Copy, Default, PartialEq)]
+#[derive(Clone, Copy, PartialEq)]
 enum Shape {
-    #[default]
     Plain,
     Letter,
     Fraction,
-    /// Where a `<mmultiscripts>` goes on to the scripts before its base.
+    /// Ends in a power or an index.
+    Scripted,
     Divider,
+}
+
+impl Part {
+    pub(super) fn plain(text: String) -> Self {
+        Self {
+            text,
+            shape: Shape::Plain,
+        }
+    }
+
+    pub(super) fn into_text(self) -> String {
+        squeeze(&self.text.replace(is_gap, " "))
+    }
+}
+
+/// The invisible operators stand between a function and its argument, or between factors.
+fn is_gap(character: char) -> bool {
+    character.is_whitespace() || matches!(character, '\u{2061}'..='\u{2064}')
 }
 
 /// `text` in brackets, unless it is a single number or word.
 pub(super) fn grouped(text: &str) -> String {
     let body = text.strip_prefix(['-', '−', '+']).unwrap_or(text);
     let is_number = body.chars().all(|c| c.is_numeric() || c == '.');
-    let is_single = is_number || body.chars().all(char::is_alphabetic) || body.chars().count() == 1;
-    if is_single {
-        text.to_owned()
-    } else {
-        format!("({text})")
+    if is_number || body.chars().all(char::is_alphabetic) || body.chars().count() == 1 {
+        return text.to_owned();
     }
+    format!("({text})")
 }
 
-impl Formula {
-    pub(super) fn start(&mut self, name: &str) {
-        if self.open.len() < MAX_DEPTH {
-            self.open.push(Element {
-                name: name.to_owned(),
-                parts: Vec::new(),
-            });
-        }
+pub(super) fn combine(role: Role, mut parts: Vec<Part>) -> Option<Part> {
+    if role == Role::FractionFromAbove {
+        parts.retain(|part| !matches!(part.text.trim(), "/" | "⁄"));
     }
-
-    pub(super) fn text(&mut self, text: &str) {
-        let Some(Element { parts, name }) = self.open.last_mut() else {
-            return;
-        };
-        // The invisible operators stand between a function and its argument, or between factors.
-        let text = text.replace(|c| matches!(c, '\u{2061}'..='\u{2064}'), " ");
-        match parts.last_mut() {
-            Some(last) if is_token(name) => last.text += &text,
-            _ if is_token(name) || !text.trim().is_empty() => parts.push(Part {
-                text,
-                shape: Shape::Plain,
-            }),
-            _ => {}
+    let texts: Vec<_> = parts.iter().map(|part| part.text.trim()).collect();
+    let is_mixed = parts
+        .last()
+        .is_some_and(|part| part.shape == Shape::Fraction);
+    let (text, shape) = match (role, &texts[..]) {
+        (Role::Unseen, _)
+        | (
+            Role::Drawn
+            | Role::Stack
+            | Role::Limits
+            | Role::FractionFromBelow
+            | Role::Power
+            | Role::IndexAndPower,
+            [],
+        ) => {
+            return None;
         }
-    }
-
-    /// Closes the innermost `name` and all inside it. Gives the formula once that has ended.
-    pub(super) fn end(&mut self, name: &str) -> Option<String> {
-        let is_it =
-            |open: &Element| open.name == name || (open.name == "binomial" && name == "mfrac");
-        let depth = self.open.iter().rposition(is_it)?;
-        while self.open.len() > depth {
-            let part = self.open.pop()?.finish();
-            match self.open.last_mut() {
-                Some(parent) => parent.parts.extend(part),
-                None => return Some(part.unwrap_or_default().text),
-            }
+        (Role::Divider, _) => (String::new(), Shape::Divider),
+        (Role::Fraction, [above, below]) | (Role::FractionFromBelow, [below, "", above]) => {
+            fraction(above, below)
         }
-        None
-    }
-}
-
-fn is_token(name: &str) -> bool {
-    matches!(name, "mi" | "mn" | "mo" | "ms" | "mtext")
-}
-
-impl Element {
-    fn finish(self) -> Option<Part> {
-        let texts: Vec<_> = self.parts.iter().map(|part| part.text.trim()).collect();
-        let script = |mark: char, text: &str| match text {
-            "" => String::new(),
-            "′" | "″" | "'" => text.to_owned(),
-            _ => format!("{mark}{}", grouped(text)),
-        };
-        let scripts = |pairs: &[&str]| -> String {
-            (pairs.iter().zip(['_', '^'].into_iter().cycle()))
-                .map(|(text, mark)| script(mark, text))
-                .collect()
-        };
-        let base = |text: &str| {
-            if text.starts_with(['-', '−']) {
-                format!("({text})")
-            } else {
-                grouped(text)
-            }
-        };
-        let mut shape = Shape::Plain;
-        let text = match (&*self.name, &texts[..]) {
-            ("annotation" | "annotation-xml" | "mphantom", _) => return None,
-            ("mprescripts", _) => {
-                return Some(Part {
-                    text: String::new(),
-                    shape: Shape::Divider,
-                });
-            }
-            ("mspace", _) => " ".to_owned(),
-            ("mfrac", [above, below]) => {
-                shape = Shape::Fraction;
-                // Letters side by side are a product, all of which is below the bar.
-                let is_product = below.chars().filter(|c| c.is_alphabetic()).count() > 1;
-                let below = if is_product {
-                    format!("({below})")
+        (Role::FractionFromAbove, [above, below]) if !is_mixed => fraction(above, below),
+        (Role::Binomial, [above, below]) | (Role::FractionFromBelow, [below, above]) => (
+            format!("{} choose {}", grouped(above), grouped(below)),
+            Shape::Fraction,
+        ),
+        (Role::BaseAndPower, [text, "‾" | "¯" | "ˉ"]) => {
+            (format!("overline({text})"), Shape::Scripted)
+        }
+        (Role::Limits, [from, sign, to]) => (base(sign) + &scripts(&[from, to]), Shape::Scripted),
+        (Role::BaseAndPower, [text, power]) => {
+            (base(text) + &scripts(&["", power]), Shape::Scripted)
+        }
+        (Role::BaseAndScripts, [text, rest @ ..]) => {
+            let divider = parts[1..]
+                .iter()
+                .position(|part| part.shape == Shape::Divider);
+            let text = match divider {
+                Some(at) => format!(
+                    " {} {}{}",
+                    scripts(&rest[at + 1..]),
+                    base(text),
+                    scripts(&rest[..at])
+                ),
+                None => base(text) + &scripts(rest),
+            };
+            (text, Shape::Scripted)
+        }
+        (Role::Power, _) => (scripts(&["", &row(&parts, Role::Drawn)]), Shape::Scripted),
+        (Role::IndexAndPower, _) => (scripts(&texts), Shape::Scripted),
+        (Role::SquareRoot, _) | (Role::DrawnRoot, [_]) => {
+            (format!("sqrt({})", row(&parts, role)), Shape::Scripted)
+        }
+        (Role::Root, [text, degree]) | (Role::DrawnRoot, [degree, text]) => {
+            (format!("root({text}, {degree})"), Shape::Scripted)
+        }
+        (Role::Overline, _) => (format!("overline({})", row(&parts, role)), Shape::Scripted),
+        (Role::Arguments, _) => (format!("({})", texts.join(", ")), Shape::Plain),
+        (Role::Columns, _) => (format!("[columns {}]", texts.join("; ")), Shape::Plain),
+        (Role::TableRow, _) | (Role::Stack | Role::Limits, [_, _, ..]) => {
+            (texts.join(", "), Shape::Plain)
+        }
+        (Role::Table, _) => (format!("[{}]", texts.join("; ")), Shape::Plain),
+        (Role::Name, [only]) if only.chars().count() == 1 => ((*only).to_owned(), Shape::Letter),
+        (_, [_]) => return parts.pop(),
+        _ => {
+            let is_scripted = parts
+                .last()
+                .is_some_and(|part| part.shape == Shape::Scripted);
+            (
+                row(&parts, role),
+                if is_scripted || is_mixed {
+                    Shape::Scripted
                 } else {
-                    grouped(below)
-                };
-                format!("{}/{below}", grouped(above))
-            }
-            ("binomial", [above, below]) => format!("{} choose {}", grouped(above), grouped(below)),
-            ("msup" | "mover", [text, power]) => base(text) + &script('^', power),
-            ("msub" | "munder" | "msubsup" | "munderover", [text, rest @ ..]) => {
-                base(text) + &scripts(rest)
-            }
-            ("mmultiscripts", [text, rest @ ..]) => {
-                let divider = self.parts[1..]
-                    .iter()
-                    .position(|part| part.shape == Shape::Divider);
-                match divider {
-                    Some(at) => format!(
-                        " {} {}{}",
-                        scripts(&rest[at + 1..]),
-                        base(text),
-                        scripts(&rest[..at])
-                    ),
-                    None => base(text) + &scripts(rest),
-                }
-            }
-            ("msqrt", _) => format!("sqrt({})", row(&self.parts)),
-            ("mroot", [text, degree]) => format!("root({text}, {degree})"),
-            ("mfenced", _) => format!("({})", texts.join(", ")),
-            ("mtr" | "mlabeledtr", _) => texts.join(", "),
-            ("mtable", _) => format!("[{}]", texts.join("; ")),
-            (name, _) => {
-                shape = match &self.parts[..] {
-                    [only] if name == "mi" && only.text.chars().count() == 1 => Shape::Letter,
-                    [only] => only.shape,
-                    _ => Shape::Plain,
-                };
-                row(&self.parts)
-            }
-        };
-        Some(Part { text, shape })
+                    Shape::Plain
+                },
+            )
+        }
+    };
+    Some(Part { text, shape })
+}
+
+fn fraction(above: &str, below: &str) -> (String, Shape) {
+    // Letters side by side are a product, all of which is below the bar.
+    let is_product = below.chars().filter(|c| c.is_alphabetic()).count() > 1;
+    let below = if is_product {
+        format!("({below})")
+    } else {
+        grouped(below)
+    };
+    (format!("{}/{below}", grouped(above)), Shape::Fraction)
+}
+
+fn base(text: &str) -> String {
+    let text = text.trim_matches(is_gap);
+    if text.len() > 1 && text.starts_with(['-', '−']) {
+        return format!("({text})");
     }
+    grouped(text)
+}
+
+/// Indices and powers in turn.
+fn scripts(texts: &[&str]) -> String {
+    let marked = texts
+        .iter()
+        .zip(['_', '^'].into_iter().cycle())
+        .map(|(&text, mark)| match text {
+            "" | "′" | "″" | "'" => text.to_owned(),
+            _ => format!("{mark}{}", grouped(text)),
+        });
+    marked.collect()
 }
 
 /// Parts side by side, with a space or brackets wherever two would read as one.
-fn row(parts: &[Part]) -> String {
-    let mut text = String::new();
-    let starts_operand = |part: &Part| {
-        part.text
-            .starts_with(|c: char| c.is_alphanumeric() || c == '(')
-    };
-    let mut takes_letter = false;
+fn row(parts: &[Part], role: Role) -> String {
+    let (mut text, mut last) = (String::new(), None::<&Part>);
     for (index, part) in parts.iter().enumerate() {
-        let is_factor = part.shape == Shape::Fraction
-            && parts[index + 1..]
-                .iter()
-                .find(|it| !it.text.trim().is_empty())
-                .is_some_and(starts_operand);
-        let would_join =
-            text.ends_with(char::is_alphanumeric) && part.text.starts_with(char::is_alphanumeric);
-        // A number or a letter may be followed by a letter, as in 2xy.
-        if would_join && !(takes_letter && part.shape == Shape::Letter) {
-            text.push(' ');
-        }
-        text += &if is_factor {
-            format!("({})", part.text)
+        let starts_operand = |next: char| next.is_alphanumeric() || matches!(next, '(' | '^');
+        let mut after = parts[index + 1..].iter().flat_map(|part| part.text.chars());
+        let needs_brackets = part.shape == Shape::Fraction
+            && (text.trim_end().ends_with(['÷', '/', ':', INVISIBLE_TIMES])
+                || after.find(|c| !is_gap(*c)).is_some_and(starts_operand));
+        let may_join = last.is_some_and(|last| match (last.shape, part.shape) {
+            (Shape::Plain, Shape::Plain) => role == Role::Drawn,
+            // As in 2xy.
+            (Shape::Plain, Shape::Letter) => last.text.chars().all(char::is_numeric),
+            (Shape::Letter, Shape::Letter) => true,
+            _ => false,
+        });
+        if needs_brackets {
+            text += &format!("({})", part.text);
         } else {
-            part.text.clone()
-        };
-        takes_letter = part.shape == Shape::Letter || part.text.chars().all(char::is_numeric);
+            let would_join = text.ends_with(char::is_alphanumeric)
+                && part.text.starts_with(char::is_alphanumeric);
+            let is_one_number = role == Role::Drawn
+                && last.is_some_and(|last| last.shape == Shape::Plain)
+                && part.shape == Shape::Scripted;
+            if would_join && !may_join && !is_one_number {
+                text.push(' ');
+            }
+            text += &part.text;
+        }
+        last = Some(part).filter(|part| !part.text.is_empty());
     }
     text
 }

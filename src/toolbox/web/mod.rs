@@ -1,5 +1,6 @@
 //! A fetched response as text for a model.
 
+mod formula;
 mod markdown;
 mod math;
 mod outline;

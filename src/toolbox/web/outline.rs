@@ -157,14 +157,13 @@ impl Outline {
         self.is_at_edge = true;
     }
 
-    /// At an edge, keeps a digit from following a digit, and a letter from following a letter.
+    /// At an edge, keeps a digit from following a digit or a letter, and a letter from following a letter.
     fn separate(&mut self, text: &str, is_at_edge: bool) {
-        let kinds: [fn(char) -> bool; 2] = [char::is_numeric, char::is_alphabetic];
-        if is_at_edge
-            && kinds
-                .into_iter()
-                .any(|is| is(self.last_char) && text.starts_with(is))
-        {
+        let would_join = |first: char| match self.last_char {
+            last if last.is_alphabetic() => first.is_alphanumeric(),
+            last => last.is_numeric() && first.is_numeric(),
+        };
+        if is_at_edge && text.starts_with(would_join) {
             self.html.push(' ');
         }
         self.last_char = text.chars().next_back().unwrap_or(self.last_char);

@@ -13,12 +13,12 @@ use html5ever::tokenizer::{
 };
 use url::Url;
 
+use super::formula::Formula;
 use super::markdown::squeeze;
-use super::math::Formula;
 use super::outline::{CELL, Outline, is_inline, simple_name};
 use super::refresh::Refresh;
 use super::spans::Spans;
-use super::styles::{Styles, attribute};
+use super::styles::{Styles, attribute, has_class};
 use crate::page::split_chars;
 use crate::{Error, Result, Stop};
 
@@ -46,6 +46,7 @@ pub(super) fn simplify(html: &str, url: &Url, stop: &Stop) -> Result<Simple> {
         title: String::new(),
         aside: None,
         formula: None,
+        follows_formula: false,
         spans: Spans::default(),
         styles: Styles::default(),
         refresh: None,
@@ -119,6 +120,8 @@ struct Reader {
     title: String,
     aside: Option<Aside>,
     formula: Option<Formula>,
+    /// Nothing has come since MathML ended, so a drawing or a source that comes now is of that formula.
+    follows_formula: bool,
     spans: Spans,
     styles: Styles,
     refresh: Option<Refresh>,
@@ -144,6 +147,7 @@ impl Reader {
         } else if let Some(formula) = &mut self.formula {
             formula.text(text);
         } else if self.spans.admit(text, &mut self.outline) {
+            self.follows_formula &= text.trim().is_empty();
             self.outline.text(text);
         }
     }
@@ -172,15 +176,9 @@ impl Reader {
                     kept: has_use.then(String::new),
                 });
             }
-            name if name == "math" || (self.formula.is_some() && !is_block(name)) => {
-                let has_no_bar = attribute(tag, "linethickness")
-                    .is_some_and(|it| it.trim_end_matches(char::is_alphabetic) == "0");
-                self.formula.get_or_insert_default().start(if has_no_bar {
-                    "binomial"
-                } else {
-                    name
-                });
-                if tag.self_closing {
+            name if self.is_in_formula(tag) && !is_block(name) => {
+                self.formula.get_or_insert_default().start(tag);
+                if tag.self_closing || HOLD_NO_SPAN.contains(&name) {
                     self.end(&tag.name);
                 }
             }
@@ -202,10 +200,17 @@ impl Reader {
         }
     }
 
+    /// KaTeX draws a formula right after its MathML, unless it has been told to leave that out.
+    fn is_in_formula(&self, tag: &Tag) -> bool {
+        let is_copy = self.follows_formula && has_class(tag, "katex-html");
+        self.formula.is_some() || (Formula::starts_at(tag) && !is_copy)
+    }
+
     fn start_element(&mut self, tag: &Tag) {
         self.is_in_noscript |= &tag.name == "noscript";
         if is_block(&tag.name) {
             self.end_inline();
+            self.follows_formula = false;
         }
         if let Some(name) = simple_name(&tag.name) {
             let attributes = self.attributes(name, tag);
@@ -233,6 +238,7 @@ impl Reader {
                 match &**tag {
                     "title" => self.title += &text,
                     "style" => self.styles.read(&text),
+                    _ if std::mem::take(&mut self.follows_formula) => {}
                     _ => self.verbatim(&format!("${}$", squeeze(&text))),
                 }
             }
@@ -243,7 +249,8 @@ impl Reader {
         } else if let Some(formula) = &mut self.formula {
             if let Some(text) = formula.end(tag) {
                 self.formula = None;
-                self.verbatim(&squeeze(&text));
+                self.follows_formula = tag == "math";
+                self.verbatim(&text);
             }
             return;
         }
@@ -255,8 +262,8 @@ impl Reader {
     }
 
     fn end_inline(&mut self) {
-        while self.formula.is_some() {
-            self.end(&"math".into());
+        if let Some(text) = self.formula.take().and_then(|mut it| it.close_from(0)) {
+            self.verbatim(&text);
         }
         self.spans.close_from(0, &mut self.outline);
     }

@@ -55,6 +55,7 @@ impl Spans {
             match span.look {
                 Look::Script(script) => outline.end(script),
                 Look::LikelyHidden if span.has_text => outline.text(") "),
+                Look::Overline if span.has_text => outline.text(")"),
                 Look::Apart if span.has_text => outline.text(" "),
                 _ => {}
             }
@@ -80,6 +81,7 @@ impl Spans {
             span.has_text = true;
             match span.look {
                 Look::LikelyHidden => outline.text(" (hidden: "),
+                Look::Overline => outline.text("overline("),
                 Look::Apart => outline.text(" "),
                 _ => {}
             }

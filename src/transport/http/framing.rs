@@ -105,7 +105,7 @@ impl Framing {
 
 fn value_of<'a>(line: &'a [u8], name: &[u8]) -> Option<&'a [u8]> {
     let (start, value) = line.split_at_checked(name.len())?;
-    (value.first().is_some() && start.ends_with(b":") && start.eq_ignore_ascii_case(name))
+    (!value.is_empty() && start.ends_with(b":") && start.eq_ignore_ascii_case(name))
         .then(|| value.trim_ascii())
 }
 
