@@ -24,8 +24,9 @@ impl Tool for DeleteFile {
     }
 
     async fn call(input: Input, ctx: &Context) -> Result<String> {
-        let workspace = ctx.state::<Workspace>()?.clone();
-        ctx.blocking(move |stop| Ok(format!("Deleted {}.", workspace.delete(&input.path, stop)?)))
-            .await
+        Workspace::run(ctx, move |workspace, stop| {
+            Ok(format!("Deleted {}.", workspace.delete(&input.path, stop)?))
+        })
+        .await
     }
 }

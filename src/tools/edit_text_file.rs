@@ -39,8 +39,7 @@ impl Tool for EditTextFile {
     }
 
     async fn call(input: Input, ctx: &Context) -> Result<String> {
-        let workspace = ctx.state::<Workspace>()?.clone();
-        ctx.blocking(move |stop| {
+        Workspace::run(ctx, move |workspace, stop| {
             let edits = input.edits.iter().map(|edit| Edit {
                 old_text: &edit.old_text,
                 new_text: &edit.new_text,

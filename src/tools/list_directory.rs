@@ -37,9 +37,8 @@ impl Tool for ListDirectory {
     }
 
     async fn call(input: Input, ctx: &Context) -> Result<Output> {
-        let workspace = ctx.state::<Workspace>()?.clone();
         let (path, offset) = (input.path.unwrap_or_default(), input.offset.unwrap_or(0));
-        ctx.blocking(move |stop| {
+        Workspace::run(ctx, move |workspace, stop| {
             let (entries, more) = page::items(workspace.list(path, offset, stop)?);
             let next = offset + entries.len();
             let note = more.then(|| format!("For more entries, call again with offset={next}."));

@@ -28,8 +28,7 @@ impl Tool for MoveFile {
     }
 
     async fn call(input: Input, ctx: &Context) -> Result<String> {
-        let workspace = ctx.state::<Workspace>()?.clone();
-        ctx.blocking(move |stop| {
+        Workspace::run(ctx, move |workspace, stop| {
             let moved = workspace.rename(&input.from, &input.to, stop)?;
             Ok(format!("Moved to {moved}."))
         })

@@ -34,10 +34,11 @@ impl Tool for ReadTextFile {
     }
 
     async fn call(input: Input, ctx: &Context) -> Result<Reply> {
-        let workspace = ctx.state::<Workspace>()?.clone();
         let (offset, column) = (input.offset.unwrap_or(1), input.column.unwrap_or(1));
         let limit = input.limit.unwrap_or(usize::MAX);
-        ctx.blocking(move |stop| workspace.read_page(&input.path, offset, column, limit, stop))
-            .await
+        Workspace::run(ctx, move |workspace, stop| {
+            workspace.read_page(&input.path, offset, column, limit, stop)
+        })
+        .await
     }
 }

@@ -28,8 +28,9 @@ impl Tool for WriteTextFile {
     }
 
     async fn call(input: Input, ctx: &Context) -> Result<Written> {
-        let workspace = ctx.state::<Workspace>()?.clone();
-        ctx.blocking(move |stop| workspace.write_text(&input.path, &input.content, stop))
-            .await
+        Workspace::run(ctx, move |workspace, stop| {
+            workspace.write_text(&input.path, &input.content, stop)
+        })
+        .await
     }
 }

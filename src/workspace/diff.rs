@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use similar::{Algorithm, DiffOp, DiffTag};
 
-use super::format::line_at;
+use super::format::{count_line_ends, line_at, shown};
 use super::query::shorten;
 
 const CONTEXT_LINES: usize = 2;
@@ -36,42 +36,59 @@ pub(super) fn common_end(a: &[u8], b: &[u8]) -> usize {
     whole + rest.take_while(|(a, b)| a == b).count()
 }
 
-/// The hunks of a unified diff.
-pub(super) fn unified(old: &str, new: &str) -> String {
-    let (lines_before, old, new) = without_common_lines(old, new);
-    let [old, new] = [old, new].map(|text| text.split_inclusive('\n').collect::<Vec<_>>());
+/// The hunks of a unified diff of two texts as they are stored. Each of `cuts` is a place in both where
+/// an unchanged line starts. Comparing the pieces between them spares a list of all the lines.
+pub(super) fn unified(old: &str, new: &str, cuts: &[[usize; 2]]) -> String {
+    let (mut text, mut start, mut lines_before) = (String::new(), [0, 0], [0, 0]);
+    for &end in cuts.iter().chain([&[old.len(), new.len()]]) {
+        let (old, new) = (&old[start[0]..end[0]], &new[start[1]..end[1]]);
+        if !write_hunks(&mut text, old, new, lines_before) {
+            return text + "… and more changes\n";
+        }
+        lines_before[0] += count_line_ends(old.as_bytes());
+        lines_before[1] += count_line_ends(new.as_bytes());
+        start = end;
+    }
+    text
+}
+
+/// False if there was no room for all of them.
+fn write_hunks(text: &mut String, old: &str, new: &str, lines_before: [usize; 2]) -> bool {
+    let (same_lines, old, new) = without_common_lines(old, new);
+    let both = [old, new].map(shown);
+    let [old, new] = both
+        .each_ref()
+        .map(|text| text.split_inclusive('\n').collect::<Vec<_>>());
     let hunks = similar::group_diff_ops(steps(&old, &new), CONTEXT_LINES);
-    let mut text = String::new();
-    for (index, hunk) in hunks.iter().enumerate() {
+    for hunk in &hunks {
         let (Some(first), Some(last)) = (hunk.first(), hunk.last()) else {
             continue;
         };
         if text.len() > MAX_BYTES {
-            return text + &format!("… and {} more hunks\n", hunks.len() - index);
+            return false;
         }
-        let span = |start: usize, end: usize| {
-            let number = lines_before + start + usize::from(end > start);
+        let span = |side: usize, start: usize, end: usize| {
+            let number = lines_before[side] + same_lines + start + usize::from(end > start);
             format!("{number},{}", end - start)
         };
-        let removed = span(first.old_range().start, last.old_range().end);
-        let added = span(first.new_range().start, last.new_range().end);
+        let removed = span(0, first.old_range().start, last.old_range().end);
+        let added = span(1, first.new_range().start, last.new_range().end);
         let _ = writeln!(text, "@@ -{removed} +{added} @@");
         for step in hunk {
             if text.len() > 2 * MAX_BYTES {
-                text += "… and more in this hunk\n";
-                break;
+                return false;
             }
             let (tag, removed, added) = step.as_tag_tuple();
             let (removed, added) = (&old[removed], &new[added]);
             if tag == DiffTag::Equal {
-                write_run(&mut text, ' ', removed, &[]);
+                write_run(text, ' ', removed, &[]);
             } else {
-                write_run(&mut text, '-', removed, added);
-                write_run(&mut text, '+', added, removed);
+                write_run(text, '-', removed, added);
+                write_run(text, '+', added, removed);
             }
         }
     }
-    text
+    true
 }
 
 /// Most of a file is the same before and after, and comparing bytes is far quicker than a diff.

@@ -17,6 +17,8 @@ use crate::{Result, Stop};
 
 /// How often the edits are made afresh on a file that something else changes meanwhile.
 const ATTEMPTS: usize = 5;
+/// Edits with this much between them are compared apart.
+const FAR_BYTES: usize = 8 << 10;
 
 /// One replacement in a file.
 #[derive(Clone, Copy, Debug)]
@@ -32,6 +34,12 @@ struct Splice<'a> {
     number: usize,
     span: Range<usize>,
     new_text: Cow<'a, str>,
+}
+
+struct Edited {
+    text: String,
+    /// For [`diff::unified`].
+    cuts: Vec<[usize; 2]>,
 }
 
 impl Workspace {
@@ -59,7 +67,7 @@ impl Workspace {
                 let stored = Stored::read(&dir, name, self.max_whole_bytes())?;
                 let old = stored.text(root, resolved)?;
                 Fault::if_read_only(&stored.metadata)?;
-                let new = apply(&old, edits, stop)?;
+                let Edited { text: new, cuts } = apply(&old, edits, stop)?;
                 if new == old {
                     return Ok(format!(
                         "{} is unchanged: the new text is the same as the old.",
@@ -80,7 +88,7 @@ impl Workspace {
                         .saw(resolved, |before| Sight::after_edit(before, &old, &new));
                     "Edited"
                 };
-                let changes = diff::unified(&shown(&old), &shown(&new));
+                let changes = diff::unified(&old, &new, &cuts);
                 return Ok(format!("{verb} {}:\n{changes}", display(resolved)));
             }
             Err(Fault::Changed)
@@ -90,15 +98,22 @@ impl Workspace {
 
 /// Edits are looked for in the text as the caller saw it. One that is not there may build on those
 /// before it, so these are made first, and it is looked for again.
-fn apply(stored: &str, edits: &[Edit], stop: &Stop) -> Result<String, Fault> {
-    let (mut stored, mut done) = (Cow::Borrowed(stored), 0);
+fn apply(stored: &str, edits: &[Edit], stop: &Stop) -> Result<Edited, Fault> {
+    let (mut stored, mut done, mut cuts) = (Cow::Borrowed(stored), 0, Vec::new());
     while done < edits.len() {
         let text = shown(&stored);
         let mut splices = Vec::new();
         for (number, edit) in (1..).zip(edits).skip(done) {
             unless_stopped(stop)?;
             let refuse = |why: String| {
-                Fault::Refused(format!("is unchanged: the old_text of edit {number} {why}"))
+                let when = if done > 0 {
+                    ", after the edits before it,"
+                } else {
+                    ""
+                };
+                Fault::Refused(format!(
+                    "is unchanged: the old_text of edit {number}{when} {why}"
+                ))
             };
             let mut pair = [edit.old_text, edit.new_text].map(Cow::Borrowed);
             // A caller who knows that the file has CRLF may spell it so.
@@ -123,12 +138,22 @@ fn apply(stored: &str, edits: &[Edit], stop: &Stop) -> Result<String, Fault> {
             });
         }
         done += splices.len();
-        stored = splice(&stored, splices)?.into();
+        let is_only_round = splices.len() == edits.len();
+        let edited = splice(&stored, splices)?;
+        cuts = if is_only_round {
+            edited.cuts
+        } else {
+            Vec::new()
+        };
+        stored = edited.text.into();
     }
-    Ok(stored.into_owned())
+    Ok(Edited {
+        text: stored.into_owned(),
+        cuts,
+    })
 }
 
-fn splice(stored: &str, mut splices: Vec<Splice>) -> Result<String, Fault> {
+fn splice(stored: &str, mut splices: Vec<Splice>) -> Result<Edited, Fault> {
     splices.sort_by_key(|splice| splice.span.start);
     if let Some([a, b]) =
         (splices.array_windows()).find(|[a, b]| b.span.start < a.span.end.max(a.span.start + 1))
@@ -148,6 +173,7 @@ fn splice(stored: &str, mut splices: Vec<Splice>) -> Result<String, Fault> {
         place + hidden_count
     };
     let (mut text, mut done) = (String::with_capacity(stored.len() + 1024), 0);
+    let mut cuts = Vec::new();
     for Splice { span, new_text, .. } in splices {
         let (start, end) = (stored_place(span.start), stored_place(span.end));
         let usual = line_ends::at(
@@ -158,9 +184,16 @@ fn splice(stored: &str, mut splices: Vec<Splice>) -> Result<String, Fault> {
                 end
             },
         );
+        let between = &stored.as_bytes()[done..start];
+        if between.len() > FAR_BYTES
+            && let Some(end) = memchr::memrchr(b'\n', &between[..between.len() / 2])
+        {
+            cuts.push([done + end + 1, text.len() + end + 1]);
+        }
         text += &stored[done..start];
         text += &line_ends::carry_over(&stored[start..end], &new_text, usual);
         done = end;
     }
-    Ok(text + &stored[done..])
+    text += &stored[done..];
+    Ok(Edited { text, cuts })
 }

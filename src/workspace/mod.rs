@@ -1,7 +1,7 @@
 //! The file sandbox: one folder, reached only through its handle, with credentials out of reach.
 //!
-//! A tool gets the server's sandbox with `ctx.state::<Workspace>()`. Its methods block, so clone it
-//! into `ctx.blocking`.
+//! A tool gets the server's sandbox with `ctx.state::<Workspace>()`. Its methods block, so call
+//! them in [`Workspace::run`].
 
 mod blocks;
 mod deny;
@@ -35,7 +35,7 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use tokio::sync::OwnedSemaphorePermit;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 pub use edit::Edit;
 use fault::Fault;
@@ -47,10 +47,12 @@ pub use search::{Found, Match};
 pub use settings::Settings;
 pub use write::Written;
 
-use crate::{Error, Result, Stop};
+use crate::{Context, Error, Result, Stop};
 
 /// Work on a file up to this size is over too soon to be worth a turn.
 const SMALL_FILE_BYTES: u64 = 256 << 10;
+/// Each thread keeps memory of its own for the sizes that it has used.
+const MAX_THREADS: usize = 16;
 
 /// A folder that tools may work in. Cheap to clone.
 ///
@@ -64,6 +66,7 @@ pub struct Workspace {
     max_file_bytes: u64,
     own_config: Option<Arc<Path>>,
     recent: Arc<Recent>,
+    threads: Arc<Semaphore>,
 }
 
 impl Workspace {
@@ -97,11 +100,29 @@ impl Workspace {
                 .transpose()?
                 .map(Arc::from),
             recent: Arc::new(Recent::new()),
+            threads: Semaphore::new(MAX_THREADS).into(),
         };
         if let Ok(root) = &*workspace.root {
             workspace.sweep(&root.dir, Path::new(""));
         }
         Ok(workspace)
+    }
+
+    /// Runs `work` with the server's workspace, on one of a few threads that all file work shares.
+    ///
+    /// # Errors
+    /// Those of `work`.
+    pub async fn run<T: Send + 'static>(
+        context: &Context,
+        work: impl FnOnce(&Self, &Stop) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let workspace = context.state::<Self>()?.clone();
+        let thread = workspace.threads.clone().acquire_owned().await?;
+        let work = move |stop: &Stop| {
+            let _thread = thread;
+            work(&workspace, stop)
+        };
+        context.blocking(work).await
     }
 
     /// The root as an absolute path with links resolved.

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::Workspace;
 use super::fault::Fault;
-use super::resolve::Root;
+use super::resolve::{MAX_LINKS, Root};
 use super::spelling::{as_windows_opens, fold_path};
 
 /// A file of this name would configure the next start, even if this one had none.
@@ -32,24 +32,44 @@ impl Workspace {
 /// The config's path from the root: as it is spelt, and with more and more of its links resolved.
 /// It need not exist yet.
 fn ways_to(root: &Root, config: &Path) -> Vec<PathBuf> {
-    let resolved_up_to = |start: &Path| {
-        Some(
-            start
-                .canonicalize()
-                .ok()?
-                .join(config.strip_prefix(start).ok()?),
-        )
-    };
-    let spellings = config.ancestors().filter_map(resolved_up_to);
-    let inside = spellings.flat_map(|path| {
+    let spellings = std::iter::successors(Some(config.to_owned()), |path| past_first_link(path));
+    let spellings = config.canonicalize().into_iter().chain(spellings);
+    let inside = spellings.take(MAX_LINKS).flat_map(|path| {
         [
             root.resolve(&path).ok(),
-            path.strip_prefix(&root.real).ok().map(Path::to_owned),
+            without_steps_up(&path)
+                .strip_prefix(&root.real)
+                .ok()
+                .map(Path::to_owned),
         ]
     });
-    inside
-        .flatten()
-        .filter(|way| !way.as_os_str().is_empty())
-        .map(|way| fold_path(&way))
-        .collect()
+    let ways = inside.flatten().filter(|way| !way.as_os_str().is_empty());
+    ways.map(|way| fold_path(&way)).collect()
+}
+
+fn past_first_link(path: &Path) -> Option<PathBuf> {
+    let link = path.ancestors().filter(|step| step.is_symlink()).last()?;
+    let target = link
+        .parent()?
+        .canonicalize()
+        .ok()?
+        .join(link.read_link().ok()?);
+    Some(
+        without_steps_up(&target)
+            .iter()
+            .chain(path.strip_prefix(link).ok()?)
+            .collect(),
+    )
+}
+
+fn without_steps_up(path: &Path) -> PathBuf {
+    let mut plain = PathBuf::new();
+    for step in path {
+        if step == ".." {
+            plain.pop();
+        } else {
+            plain.push(step);
+        }
+    }
+    plain
 }

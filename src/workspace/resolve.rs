@@ -20,7 +20,7 @@ use super::spelling::short_name;
 use crate::page::excerpt;
 use crate::{Error, Result};
 
-const MAX_LINKS: usize = 40;
+pub(super) const MAX_LINKS: usize = 40;
 const MAX_PATH_BYTES: usize = 4096;
 
 /// The open root and its rules.

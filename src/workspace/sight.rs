@@ -51,6 +51,8 @@ impl Sight {
         let sight = Self::after_page(before, checksum(old), START, Some(START));
         Self {
             checksum: checksum(new),
+            // Lines have moved, so it is no longer known which were read.
+            unread_from: sight.unread_from.map(|_| START),
             ..sight
         }
     }
@@ -64,7 +66,7 @@ impl Sight {
         if is_partial && new.len() + SLACK_BYTES < old.len() && is_mostly_from(old, new) {
             return Err(Fault::Refused(
                 "was not written: only part of it has been read, and this text would drop the rest. \
-                 Use edit_text_file to change a part. To cut the file down, read all of its pages or \
+                 Use edit_text_file to change a part. To cut the file down, read its pages in order or \
                  use delete_file first."
                     .into(),
             ));

@@ -126,11 +126,12 @@ async fn the_deny_list_holds_at_both_ends_and_inside_a_moved_folder() {
 async fn the_way_to_the_servers_own_config_cannot_be_changed() {
     let toolbox = Toolbox::start(&[]);
     toolbox.put("real/my.toml", "[api.a]\nbase_url = 'http://127.0.0.1:1'\ntools.b = { description = 'B', endpoint = 'GET /' }");
-    symlink("real", toolbox.path("conf")).unwrap();
+    symlink("real", toolbox.path("middle")).unwrap();
+    symlink("real/../middle", toolbox.path("conf")).unwrap();
     let mut command = toolrack();
     command.envs([WRITING, ("MCP_CONFIG", "conf/my.toml")]);
     let server = Server::start(command.current_dir(toolbox.path("")));
-    for path in ["conf", "real", "real/my.toml"] {
+    for path in ["conf", "middle", "real", "real/my.toml"] {
         for (tool, arguments) in [
             ("move_file", moving(path, "other")),
             ("delete_file", json!({ "path": path })),

@@ -64,7 +64,12 @@ impl Formula {
             "mprescripts" => Role::Divider,
             "msqrt" => Role::SquareRoot,
             "mroot" => Role::Root,
-            "mfenced" => Role::Arguments,
+            "mfenced" => {
+                let fence = |side, usual| {
+                    attribute(tag, side).map_or(usual, |it| it.chars().next().unwrap_or(' '))
+                };
+                Role::Fenced(fence("open", '('), fence("close", ')'))
+            }
             "mtr" | "mlabeledtr" => Role::TableRow,
             "mtable" => Role::Table,
             "annotation" | "annotation-xml" | "mphantom" => Role::Unseen,
@@ -117,5 +122,5 @@ impl Formula {
 
 fn has_no_bar(fraction: &Tag) -> bool {
     attribute(fraction, "linethickness")
-        .is_some_and(|it| it.trim_end_matches(char::is_alphabetic) == "0")
+        .is_some_and(|it| it.trim_end_matches(char::is_alphabetic).parse() == Ok(0.0))
 }

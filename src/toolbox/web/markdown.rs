@@ -6,7 +6,7 @@ use htmd::options::{BulletListMarker, Options};
 use htmd::{Element, HtmlToMarkdown};
 
 use super::math::grouped;
-use super::outline::{CELL, ROW, TABLE, VERBATIM};
+use super::outline::{CELL, DENOMINATOR, ROW, TABLE, VERBATIM};
 use crate::Result;
 
 /// Spans are honoured this far across, since each one can add a cell to every later row.
@@ -27,7 +27,7 @@ pub(super) fn convert(html: &str) -> Result<String> {
         .add_handler(vec!["a", "img"], link)
         // Unmarked, a struck-out price reads as current, and 10 to the 6th as 106.
         .add_handler(vec!["del"], struck_out)
-        .add_handler(vec!["sub", "sup"], script)
+        .add_handler(vec!["sub", "sup", DENOMINATOR], script)
         .add_handler(vec![VERBATIM], verbatim)
         .build();
     Ok(converter.convert(html)?)
@@ -40,7 +40,11 @@ fn struck_out(handlers: &dyn Handlers, element: &Element) -> Option<HandlerResul
 
 fn script(handlers: &dyn Handlers, element: &Element) -> Option<HandlerResult> {
     let text = handlers.walk_children_content(element.node, element.context);
-    let mark = if element.tag == "sup" { '^' } else { '_' };
+    let mark = match element.tag {
+        "sup" => "^",
+        "sub" => "_",
+        _ => "",
+    };
     let after = &text[text.trim_end().len()..];
     let words = match text.trim().replace("\\-", "-").replace("\\+", "+") {
         words if words.is_empty() => return Some(text.into()),

@@ -25,7 +25,7 @@ pub(super) enum Role {
     SquareRoot,
     Root,
     Overline,
-    Arguments,
+    Fenced(char, char),
     TableRow,
     Table,
     Unseen,
@@ -45,6 +45,8 @@ pub(super) struct Part {
 enum Shape {
     Plain,
     Letter,
+    /// Letters side by side, which are not one name.
+    Product,
     Fraction,
     /// Ends in a power or an index.
     Scripted,
@@ -87,6 +89,16 @@ pub(super) fn combine(role: Role, mut parts: Vec<Part>) -> Option<Part> {
     let is_mixed = parts
         .last()
         .is_some_and(|part| part.shape == Shape::Fraction);
+    let is_product = parts
+        .first()
+        .is_some_and(|part| part.shape == Shape::Product);
+    let base = |text: &str| {
+        if is_product {
+            format!("({text})")
+        } else {
+            base(text)
+        }
+    };
     let (text, shape) = match (role, &texts[..]) {
         (Role::Unseen, _)
         | (
@@ -140,7 +152,9 @@ pub(super) fn combine(role: Role, mut parts: Vec<Part>) -> Option<Part> {
             (format!("root({text}, {degree})"), Shape::Scripted)
         }
         (Role::Overline, _) => (format!("overline({})", row(&parts, role)), Shape::Scripted),
-        (Role::Arguments, _) => (format!("({})", texts.join(", ")), Shape::Plain),
+        (Role::Fenced(open, close), _) => {
+            (format!("{open}{}{close}", texts.join(", ")), Shape::Plain)
+        }
         (Role::Columns, _) => (format!("[columns {}]", texts.join("; ")), Shape::Plain),
         (Role::TableRow, _) | (Role::Stack | Role::Limits, [_, _, ..]) => {
             (texts.join(", "), Shape::Plain)
@@ -148,6 +162,9 @@ pub(super) fn combine(role: Role, mut parts: Vec<Part>) -> Option<Part> {
         (Role::Table, _) => (format!("[{}]", texts.join("; ")), Shape::Plain),
         (Role::Name, [only]) if only.chars().count() == 1 => ((*only).to_owned(), Shape::Letter),
         (_, [_]) => return parts.pop(),
+        (_, [_, ..]) if parts.iter().all(|part| part.shape == Shape::Letter) => {
+            (texts.concat(), Shape::Product)
+        }
         _ => {
             let is_scripted = parts
                 .last()

@@ -3,6 +3,8 @@
 use std::fmt::Write;
 use std::ops::Range;
 
+use super::math::grouped;
+
 const MAX_DEPTH: usize = 120;
 /// Each level of quote or list lengthens every line inside it.
 const MAX_INDENTS: usize = 10;
@@ -12,6 +14,7 @@ const MAX_SCRIPTS: usize = 4;
 pub(super) const TABLE: &str = "x-table";
 pub(super) const ROW: &str = "x-row";
 pub(super) const CELL: &str = "x-cell";
+pub(super) const DENOMINATOR: &str = "x-denominator";
 /// Its `text` attribute goes into the Markdown with no backslashes added.
 pub(super) const VERBATIM: &str = "x-verbatim";
 
@@ -123,13 +126,13 @@ impl Outline {
         let written = match name {
             "p" | "dd" | "dl" => Some("div"),
             "blockquote" | "li" if self.count(&["blockquote", "li"]) >= MAX_INDENTS => Some("div"),
-            "sub" if self.make_fraction() => None,
+            "sub" if self.make_fraction() => Some(DENOMINATOR),
             // A power of a power is not the same as one power.
             "sub" | "sup" if self.count(&["sub", "sup"]) < MAX_SCRIPTS => Some(name),
             _ if (is_inline(name) || name == "pre") && self.count(&[name]) > 0 => None,
             _ => Some(name),
         };
-        let main_from = is_main.then_some(self.html.len());
+        let main_from = (is_main && !is_inline(name)).then_some(self.html.len());
         if let Some(written) = written {
             self.write_start(written, attributes);
         }
@@ -141,7 +144,12 @@ impl Outline {
     }
 
     pub(super) fn end(&mut self, name: &str) {
+        let depth = self.open.len();
         self.close(name, &[TABLE]);
+        // Browsers break the line at these even if they close nothing.
+        if self.open.len() == depth && matches!(name, "br" | "p") {
+            self.text(" ");
+        }
     }
 
     pub(super) fn text(&mut self, text: &str) {
@@ -178,6 +186,8 @@ impl Outline {
                 html.rfind('<')
                     .and_then(|at| Some((at, html[at..].strip_prefix("<sup>")?)))
             });
+        // After a letter, as in m²/day, the `sup` is a power.
+        let above = above.filter(|(start, _)| !self.html[..*start].ends_with(char::is_alphabetic));
         let Some((start, above)) = above else {
             return false;
         };
@@ -186,7 +196,7 @@ impl Outline {
         } else {
             " "
         };
-        let fraction = format!("{gap}{above}/");
+        let fraction = format!("{gap}{}/", grouped(above));
         self.html.replace_range(start.., &fraction);
         true
     }

@@ -158,7 +158,14 @@ impl Reader {
         }
     }
 
+    /// As in browsers, a block ends a drawing, whose end tag may be missing.
+    fn leave_drawing_at(&mut self, tag: &str) {
+        self.aside
+            .take_if(|aside| &aside.name == "svg" && is_block(tag));
+    }
+
     fn start(&mut self, tag: &Tag) {
+        self.leave_drawing_at(&tag.name);
         if let Some(aside) = &mut self.aside {
             aside.depth += usize::from(aside.name == tag.name && !tag.self_closing);
             return;
@@ -167,6 +174,7 @@ impl Reader {
             .unwrap_or_default()
             .to_ascii_lowercase();
         match &*tag.name {
+            "template" if attribute(tag, "shadowrootmode").is_some() => {}
             name @ ("script" | "style" | "iframe" | "noembed" | "noframes" | "title" | "svg"
             | "template") => {
                 let has_use = matches!(name, "style" | "title") || kind.starts_with("math/tex");
@@ -215,7 +223,11 @@ impl Reader {
         if let Some(name) = simple_name(&tag.name) {
             let attributes = self.attributes(name, tag);
             let is_main = &tag.name == "main" || attribute(tag, "role") == Some("main");
-            self.outline.start(name, &attributes, is_main);
+            self.outline.start(
+                name,
+                &attributes,
+                is_main && attribute(tag, "hidden").is_none(),
+            );
         }
         if !is_block(&tag.name) && !tag.self_closing && !HOLD_NO_SPAN.contains(&&*tag.name) {
             self.spans
@@ -229,6 +241,7 @@ impl Reader {
     }
 
     fn end(&mut self, tag: &LocalName) {
+        self.leave_drawing_at(tag);
         if let Some(aside) = &mut self.aside {
             aside.depth -= usize::from(aside.name == *tag);
             if let Some(Aside {
@@ -255,7 +268,9 @@ impl Reader {
             return;
         }
         self.is_in_noscript &= tag != "noscript";
-        self.spans.end(tag, &mut self.outline);
+        if !HOLD_NO_SPAN.contains(&&**tag) {
+            self.spans.end(tag, &mut self.outline);
+        }
         if let Some(name) = simple_name(tag) {
             self.outline.end(name);
         }

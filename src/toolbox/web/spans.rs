@@ -17,6 +17,8 @@ struct Span {
     name: LocalName,
     /// How many elements of its name are open inside it, itself included.
     depth: usize,
+    /// How many elements of any name are open inside it, itself included.
+    any_depth: usize,
     look: Look,
     /// Icons and anchors are often empty, and leave no mark.
     has_text: bool,
@@ -26,6 +28,7 @@ impl Spans {
     pub(super) fn start(&mut self, name: &LocalName, look: Option<Look>, outline: &mut Outline) {
         for span in &mut self.open {
             span.depth += usize::from(span.name == *name);
+            span.any_depth += 1;
         }
         if let Some(look) = look.filter(|_| self.open.len() < MAX_OPEN) {
             if let Look::Script(script) = look {
@@ -34,6 +37,7 @@ impl Spans {
             self.open.push(Span {
                 name: name.clone(),
                 depth: 1,
+                any_depth: 1,
                 look,
                 has_text: false,
             });
@@ -43,8 +47,13 @@ impl Spans {
     pub(super) fn end(&mut self, name: &LocalName, outline: &mut Outline) {
         for span in &mut self.open {
             span.depth -= usize::from(span.name == *name);
+            span.any_depth -= 1;
         }
-        if let Some(ended) = self.open.iter().position(|span| span.depth == 0) {
+        if let Some(ended) = self
+            .open
+            .iter()
+            .position(|span| span.depth == 0 || span.any_depth == 0)
+        {
             self.close_from(ended, outline);
         }
     }

@@ -71,7 +71,8 @@ impl Styles {
         };
         let is_hiding = |name: &str| HIDING_CLASSES.contains(&name) || is_in_sheet('.', name);
         let is_unspoken = attribute(tag, "aria-hidden") == Some("true");
-        if attribute(tag, "hidden").is_some() || by_style == Some(Look::Hidden) {
+        let has_display = attribute(tag, "style").is_some_and(|style| style.contains("display"));
+        if (attribute(tag, "hidden").is_some() && !has_display) || by_style == Some(Look::Hidden) {
             return Some(Look::Hidden);
         }
         // MathJax marks its drawing like this when it adds MathML for screen readers.

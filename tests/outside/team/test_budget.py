@@ -73,14 +73,23 @@ def post(path, body):
 class Budget(unittest.TestCase):
     def serve(self, timeout_ms=TIMEOUT_MS, config="small"):
         self.server = Watched(
-            ["--config", f"{FOLDER}/{config}.toml", "--workspace-root", str(FOLDER)],
+            [
+                "--config",
+                f"{FOLDER}/{config}.toml",
+                "--workspace-root",
+                str(FOLDER),
+                "--allow-write",
+            ],
             {"MCP_TOOL_TIMEOUT_MS": str(timeout_ms), "MCP_FETCH_ALLOW": API},
         )
         self.addCleanup(self.server.close)
 
     def call_at_once(self, count, tool, arguments):
-        data = post(f"/invoke/{tool}".encode(), json.dumps(arguments).encode())
+        return self.send_at_once(
+            count, post(f"/invoke/{tool}".encode(), json.dumps(arguments).encode())
+        )
 
+    def send_at_once(self, count, data):
         async def call():
             reader, writer = await asyncio.open_connection("127.0.0.1", self.server.port)
             writer.write(data)
@@ -143,6 +152,35 @@ class Budget(unittest.TestCase):
 
     def test_pages_that_are_one_large_table(self):
         self.burst((50, 500), "fetch_url", {"url": f"http://{API}/table"})
+
+    def test_batches_of_reads(self):
+        calls = [message("read_text_file", {"path": "words.txt"})] * 100
+        self.serve()
+        self.assertEqual(
+            self.send_at_once(100, post(b"/mcp", b"[%s]" % b",".join(calls))), {200: 100}
+        )
+        self.assert_bounded("100 batches of 100 reads", 512)
+
+    def test_a_file_of_1_gb_is_paged_and_searched_in_constant_memory(self):
+        lines = b"%063d\n" % 0 * (MB // 64)
+        with tempfile.NamedTemporaryFile(dir=FOLDER) as log:
+            log.writelines([lines] * 1024 + [b"the end\n"])
+            log.flush()
+            self.serve(timeout_ms=120_000)
+            for tool, arguments in (
+                ("read_text_file", {"offset": 2**24 + 1}),
+                ("search_files", {"pattern": "end"}),
+            ):
+                answer = request(
+                    self.server.port, f"/invoke/{tool}", {"path": log.name, **arguments}
+                )
+                self.assertIn(b"the end", answer[1])
+            self.assert_bounded("a file of 1 GB", 64)
+
+    def test_edits_of_a_file_of_30_mb(self):
+        (FOLDER / "large.txt").write_bytes(b"first\r\n" + b"line\r\n" * 5_000_000 + b"last")
+        edits = [{"old_text": "first", "new_text": "1"}, {"old_text": "last", "new_text": "2"}]
+        self.burst((100,), "edit_text_file", {"path": "large.txt", "edits": edits, "dry_run": True})
 
     def test_an_ordinary_burst_waits_its_turn_and_succeeds(self):
         self.serve(timeout_ms=50_000)
