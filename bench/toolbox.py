@@ -20,6 +20,7 @@ from contextlib import closing, contextmanager
 from functools import partial
 from http.client import HTTPConnection
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from itertools import cycle
 from pathlib import Path
 from statistics import median
 
@@ -109,9 +110,12 @@ def toolrack(binary: Path, root: Path, site: str) -> Iterator[HTTPConnection]:
 
 
 def caller(connection: HTTPConnection, tool: str, arguments: Arguments) -> Callable[[], bytes]:
-    request = json.dumps(arguments).encode()
+    # A write of the text that a file already has is not saved, so two texts take turns.
+    other = {"content": f"y{arguments['content']}"} if "content" in arguments else {}
+    requests = cycle([json.dumps(each).encode() for each in (arguments, {**arguments, **other})])
 
     def call() -> bytes:
+        request = next(requests)
         connection.request("POST", f"/invoke/{tool}", request, {"Content-Type": "application/json"})
         response = connection.getresponse()
         body = response.read()

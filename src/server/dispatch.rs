@@ -53,10 +53,12 @@ impl Server {
                 "a batch holds 1 to {limit} messages (MCP_MAX_BATCH)"
             )));
         }
-        // Replies pile up until the last is ready, so even small ones are counted.
-        let calls = messages
-            .iter()
-            .map(|message| self.dispatch_one(message, peer, 0));
+        // Replies pile up until the last is ready, so even small ones are counted, and keep no spare room.
+        let calls = messages.iter().map(async |message| {
+            let mut response = self.dispatch_one(message, peer, 0).await?;
+            response.body.shrink_to_fit();
+            Some(response)
+        });
         let responses: Vec<_> = stream::iter(calls)
             .buffered(BATCH_CALLS_AT_ONCE)
             .collect()
