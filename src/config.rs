@@ -44,7 +44,7 @@ pub(crate) struct Settings {
     )]
     pub max_request_bytes: NonZeroUsize,
 
-    /// Hold about this much for all callers together [default: 24 requests of the largest size, at least 192 MiB]
+    /// Hold about this much for all callers together [default: 16 requests of the largest size, at least 128 MiB]
     #[arg(long, env = "MCP_MEMORY_BUDGET_BYTES", value_name = "BYTES")]
     memory_budget_bytes: Option<NonZeroUsize>,
 
@@ -102,7 +102,7 @@ pub(crate) struct Settings {
 impl Settings {
     pub(crate) fn memory_budget(&self) -> usize {
         let by_default =
-            crate::budget::DEFAULT_BYTES.max(self.max_request_bytes.get().saturating_mul(24));
+            crate::budget::DEFAULT_BYTES.max(self.max_request_bytes.get().saturating_mul(16));
         self.memory_budget_bytes
             .map_or(by_default, NonZeroUsize::get)
     }

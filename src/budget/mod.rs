@@ -17,7 +17,7 @@ use self::memory::Memory;
 pub(crate) use self::memory::{Hold, Lane, UNCOUNTED_BYTES};
 use self::queue::Queue;
 
-pub(crate) const DEFAULT_BYTES: usize = 192 << 20;
+pub(crate) const DEFAULT_BYTES: usize = 128 << 20;
 
 /// A refusal, with the name of what has run out.
 #[derive(Debug)]
