@@ -207,7 +207,8 @@ class Budget(unittest.TestCase):
         async def send_all(count, connections):
             await asyncio.gather(*(send(connections) for _ in range(count)))
 
-        for count in (100, 1000):
+        # Outside the budget, actix buffers about 300 kB for each connection that is sending.
+        for count, megabytes in ((100, 512), (1000, 768)):
             self.serve()
             connections: list[socket.socket] = []
             asyncio.run(send_all(count, connections))
@@ -218,7 +219,7 @@ class Budget(unittest.TestCase):
             kept = self.server.megabytes("VmRSS")
             for connection in connections:
                 connection.close()
-            self.assert_bounded(f"{count} deaf clients", 512, f"then {kept} MB")
+            self.assert_bounded(f"{count} deaf clients", megabytes, f"then {kept} MB")
 
     def test_a_description_with_thousands_of_branches(self):
         self.serve(timeout_ms=120_000, config="api")
