@@ -133,7 +133,8 @@ class Budget(unittest.TestCase):
 
     def test_a_search_with_a_costly_pattern(self):
         search = {"pattern": r"[aeiou].{100}\d", "path": "words.txt"}
-        self.burst((1, 10), "search_files", search, 64)
+        self.burst((1,), "search_files", search, 64)
+        self.burst((10,), "search_files", search, 128)
 
     def test_one_answer_of_60_mb_is_shaped(self):
         self.serve(timeout_ms=120_000)
