@@ -16,7 +16,7 @@ use crate::protocol::{
     parse, parse_value,
 };
 
-/// One request must not take the place of a hundred callers.
+/// Without a limit, one batch could load the server as much as a hundred callers do.
 const BATCH_CALLS_AT_ONCE: usize = 16;
 
 impl Server {

@@ -17,7 +17,7 @@ use crate::{Result, Stop};
 
 /// How often the edits are made afresh on a file that something else changes meanwhile.
 const ATTEMPTS: usize = 5;
-/// Edits with this much between them are compared apart.
+/// Edits that are further apart than this get separate diffs, which takes less memory.
 const FAR_BYTES: usize = 8 << 10;
 
 /// One replacement in a file.
@@ -38,7 +38,7 @@ struct Splice<'a> {
 
 struct Edited {
     text: String,
-    /// For [`diff::unified`].
+    /// Places between far-apart edits, where [`diff::unified`] may split the old and new text.
     cuts: Vec<[usize; 2]>,
 }
 

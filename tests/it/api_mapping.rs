@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::api_support::{Answer, Folder, KEY, Wrapped, assert_has, openapi};
-use crate::support::{Events, Server, failure_of, toolrack};
+use crate::support::{Events, Server, failure_of, success_of, toolrack};
 
 const TASKS: &str = r#"[api.tasks]
 base_url_env = "BASE"
@@ -338,16 +338,11 @@ fn the_manuals_mapping_files_load() {
         check
             .args(["check", "--config"])
             .arg(folder.write("toolrack.toml", block));
-        let output = check
-            .env("API_BASE_URL", "http://127.0.0.1:0")
-            .env("API_KEY", KEY)
-            .env("PETS_KEY", KEY)
-            .output()
-            .unwrap();
-        assert!(
-            output.status.success(),
-            "{}",
-            String::from_utf8_lossy(&output.stderr)
+        success_of(
+            check
+                .env("API_BASE_URL", "http://127.0.0.1:0")
+                .env("API_KEY", KEY)
+                .env("PETS_KEY", KEY),
         );
     }
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 use serde_json::{Value, json};
 
 use crate::api_support::{Folder, KEY, Wrapped, assert_has, http, one, openapi, with_body};
-use crate::support::{failure_of, toolrack};
+use crate::support::{failure_of, success_of, toolrack};
 
 /// Five operations for each of `resources`.
 fn shop(resources: &[&str]) -> Value {
@@ -30,18 +30,12 @@ const NINE: [&str; 9] = [
 ];
 
 fn check(description: &Path, options: &[&str]) -> String {
-    let output = toolrack()
-        .args(["check", "--base-url", "http://127.0.0.1:0", "--openapi"])
-        .arg(description)
-        .args(options)
-        .output()
-        .unwrap();
-    assert!(
-        output.status.success(),
-        "{}",
-        String::from_utf8_lossy(&output.stderr)
-    );
-    String::from_utf8(output.stdout).unwrap()
+    success_of(
+        toolrack()
+            .args(["check", "--base-url", "http://127.0.0.1:0", "--openapi"])
+            .arg(description)
+            .args(options),
+    )
 }
 
 #[tokio::test]

@@ -10,7 +10,7 @@ use std::sync::{Arc, Mutex};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use crate::support::{Server, toolrack};
+use crate::support::{Server, success_of, toolrack};
 
 pub const KEY: &str = "s3cr3t/key+0123456789";
 
@@ -195,18 +195,12 @@ impl Wrapped {
         command
             .args(["check", "--allow-writes", "--openapi"])
             .arg(folder.write("api.json", description.to_string()));
-        let output = command
-            .args(options)
-            .env("KEY", KEY)
-            .env("PAIR", "id:secret")
-            .output()
-            .unwrap();
-        assert!(
-            output.status.success(),
-            "{}",
-            String::from_utf8_lossy(&output.stderr)
-        );
-        String::from_utf8(output.stdout).unwrap()
+        success_of(
+            command
+                .args(options)
+                .env("KEY", KEY)
+                .env("PAIR", "id:secret"),
+        )
     }
 
     pub fn with(description: &Value, options: &[&str]) -> Self {

@@ -282,3 +282,11 @@ impl Events {
         }
     }
 }
+
+/// What a command that must succeed prints.
+pub fn success_of(command: &mut Command) -> String {
+    let output = command.output().unwrap();
+    let errors = String::from_utf8_lossy(&output.stderr);
+    assert!(output.status.success(), "{errors}");
+    String::from_utf8(output.stdout).unwrap()
+}

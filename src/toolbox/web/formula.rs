@@ -29,7 +29,7 @@ impl Formula {
 
     pub(super) fn start(&mut self, tag: &Tag) {
         let outer = self.open.last().and_then(|parent| parent.stack);
-        // KaTeX has been adding a prefix to its class names.
+        // Some of these class names have a prefix in newer versions of KaTeX.
         let classes = attribute(tag, "class")
             .unwrap_or_default()
             .split_ascii_whitespace();
