@@ -1,28 +1,28 @@
-//! Makes cargo notice files that appear in `src/tools/`, and explains a name that cannot work.
+//! Makes cargo notice a file that appears in `src/tools/`, without rebuilding the library.
+//!
+//! `rerun-if-changed=src/tools` would rebuild the library after every edit to a tool. So the binary
+//! depends on the folder instead. A program can include only files, but cargo splits the names of
+//! included files at white space. `src/tools/mod.rs` therefore includes an empty file named
+//! `empty<space>src/tools`, which cargo takes for the file `empty` and the folder `src/tools`.
 
-#[path = "src/cli/new/file_name.rs"]
-mod file_name;
+use std::fs::{self, File};
+use std::path::Path;
+use std::time::{Duration, SystemTime};
+use std::{env, io};
 
-use std::{env, fs, io};
-
-use file_name::{TOOLS, fault_of};
+/// rustc escapes a plain space, and Windows allows no tab in a name.
+const NO_BREAK_SPACE: char = '\u{a0}';
 
 fn main() -> io::Result<()> {
-    // Each run of this script rebuilds the library as well. `toolrack dev` watches the folder
-    // itself (see src/tools/mod.rs), so that a tool edit rebuilds only the binary.
-    println!("cargo::rerun-if-env-changed=TOOLRACK_DEV");
-    if env::var_os("TOOLRACK_DEV").is_none() {
-        println!("cargo::rerun-if-changed={TOOLS}");
-    }
-    for file in fs::read_dir(TOOLS)? {
-        let name = file?.file_name();
-        let name = name.to_string_lossy();
-        if let Some(fault) = fault_of(&name) {
-            println!(
-                "cargo::error={TOOLS}/{}: {fault}; rename it to something like my_tool.rs",
-                name.escape_debug()
-            );
-        }
-    }
+    println!("cargo::rerun-if-changed=build.rs");
+    let out = env::var("OUT_DIR").map_err(io::Error::other)?;
+    File::create(format!("{out}/empty"))?;
+    let folder = format!("{out}/empty{NO_BREAK_SPACE}src");
+    fs::create_dir_all(&folder)?;
+    let link = Path::new(&folder).join("tools");
+    // A cargo that does not split the name finds this file always new, so it still misses no tool.
+    let far_future = SystemTime::now() + Duration::from_hours(24 * 365 * 50);
+    File::create(&link)?.set_modified(far_future)?;
+    println!("cargo::rustc-env=TOOLS_FOLDER={}", link.display());
     Ok(())
 }

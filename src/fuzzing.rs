@@ -8,12 +8,12 @@ use futures_util::FutureExt;
 use serde_json::Value;
 use tokio::runtime::Runtime;
 
+use crate::handler::arguments::Contract;
+use crate::handler::{Requester, Round};
 use crate::prelude::*;
 use crate::protocol::{Session, UriTemplate};
-use crate::seal::Seal;
+use crate::server::seal::Seal;
 use crate::server::{Event, Exchange, Peer};
-use crate::tool::arguments::Contract;
-use crate::tool::{Origin, Round};
 use crate::{Entry, Server};
 
 /// An input that is parsed directly.
@@ -90,7 +90,7 @@ pub fn message(bytes: &[u8]) {
     let bytes = bytes.to_vec();
     let mut exchange = Exchange::new(|outbox| async move {
         let peer = Peer {
-            origin: Origin::default(),
+            requester: Requester::default(),
             session: Some(Session::parse(&format!("{:032x}_2025-03-26_7_0", 1)).unwrap()),
             mirror: None,
             outbox: &outbox,
@@ -186,7 +186,7 @@ pub fn uri_template(bytes: &[u8]) {
 /// Every imported operation has a name and a schema that clients take.
 pub fn openapi(bytes: &[u8]) {
     let mut names = std::collections::HashSet::new();
-    for (name, schema) in crate::api::openapi::import_bytes(bytes).unwrap_or_default() {
+    for (name, schema) in crate::sources::api::openapi::import_bytes(bytes).unwrap_or_default() {
         let is_legal = |c: char| c.is_ascii_alphanumeric() || "_-.".contains(c);
         assert!(
             (1..=48).contains(&name.len()) && name.chars().all(is_legal),

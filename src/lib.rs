@@ -39,51 +39,63 @@
 //! [`Server::routes`] mounts it in an actix-web app. The derives name their own crates, so a program
 //! also depends on `serde`, `schemars` and `garde`.
 
-// A module imports only from those above it.
+// A module imports only from those above it. First comes the core.
 mod budget;
-mod ids;
 mod protocol;
 
-mod tool;
+mod error;
+pub mod settings;
 
-mod config;
-mod logging;
-pub mod page;
-mod seal;
-
-mod completion;
-mod prompt;
-mod resource;
+mod handler;
 
 mod catalog;
-pub mod net;
-pub mod workspace;
-
-pub mod api;
-mod oauth;
-pub mod toolbox;
 
 mod server;
 
-pub mod testing;
 mod transport;
 
-mod cli;
+pub mod extend;
 
-#[cfg(any(fuzzing, test))]
+// The optional parts. They use only what the core makes public.
+#[cfg(feature = "_https")]
+mod http_client;
+#[cfg(any(feature = "dev", feature = "sources"))]
+mod watch;
+
+#[cfg(feature = "metrics")]
+pub mod metrics;
+#[cfg(feature = "oauth")]
+pub mod oauth;
+#[cfg(feature = "rate-limit")]
+pub mod rate_limit;
+#[cfg(feature = "toolbox")]
+pub mod toolbox;
+
+#[cfg(feature = "sources")]
+pub mod sources;
+
+// Only these put the parts together.
+mod assembly;
+
+mod cli;
+pub mod testing;
+
+#[cfg(all(any(fuzzing, test), feature = "default"))]
 pub mod fuzzing;
 
+pub use assembly::{Builder, Settings};
 pub use catalog::Catalog;
-pub use completion::Completion;
-pub use prompt::Prompt;
-pub use protocol::{Capability, LogLevel};
-pub use resource::Resource;
-pub use server::{About, Builder, Call, Server};
-pub use tool::error::{Error, Issue, Result};
-pub use tool::{
-    Annotations, Answer, Caller, Content, Context, Entry, Input, IntoReply, Kind, Questions,
-    RawTool, Reply, Root, State, Stop, Tool,
+pub use error::{Error, Issue, Result, StartError};
+pub use handler::{
+    Annotations, Answer, Caller, Completion, Content, Context, Entry, Icon, Input, IntoReply, Kind,
+    Meta, Prompt, Questions, RawTool, Reply, Resource, Root, State, Stop, Structured, Tool, page,
 };
+pub use protocol::{Capability, LogLevel};
+pub use server::{About, Call, Server};
+#[cfg(feature = "api")]
+pub use sources::api;
+#[cfg(feature = "toolbox")]
+pub use toolbox::{files as workspace, net};
 pub use transport::http::Routes;
 
 /// What a tool, prompt or resource file needs.
@@ -103,11 +115,11 @@ pub mod prelude {
 pub mod __private {
     pub use inventory;
 
-    pub use crate::tool::Registration;
+    pub use crate::handler::Registration;
 }
 
 /// Compiles and runs the Rust code in the manual.
-#[cfg(doctest)]
+#[cfg(all(doctest, feature = "default"))]
 mod manual {
     #[doc = include_str!("../README.md")]
     mod readme {}
@@ -121,4 +133,6 @@ mod manual {
     mod wrapping_apis {}
     #[doc = include_str!("../docs/deploying.md")]
     mod deploying {}
+    #[doc = include_str!("../docs/library.md")]
+    mod library {}
 }

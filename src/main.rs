@@ -2,16 +2,20 @@
 
 mod tools;
 
+#[cfg(feature = "mimalloc")]
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> std::process::ExitCode {
     // The allocator gives freed memory back only when it is next used, which an idle server never does.
+    #[cfg(feature = "mimalloc")]
     std::thread::spawn(|| {
         loop {
             std::thread::sleep(std::time::Duration::from_secs(1));
             mimalloc::collect(false);
         }
     });
-    toolrack::Server::builder().run()
+    toolrack::Server::builder()
+        .example("greeter", r#"{"name":"Ada"}"#)
+        .run()
 }

@@ -2,9 +2,9 @@
 
 use serde_json::Value;
 
+use crate::error::Result;
+use crate::handler::{Entry, Tool};
 use crate::server::Server;
-use crate::tool::error::Result;
-use crate::tool::{Entry, Tool};
 
 /// Calls the tool `T` through the real call path, and gives what `/invoke` would.
 ///
@@ -19,11 +19,9 @@ pub fn call<T: Tool>(arguments: Value) -> Result<Value> {
         .enable_all()
         .build()?;
     tokio::task::LocalSet::new().block_on(&runtime, async {
-        let server = Server::builder()
-            .without_own_entries()
-            .offer(entry)
-            .build()
-            .await?;
+        let mut builder = Server::builder().offer(entry);
+        builder.is_bare = true;
+        let server = builder.build().await?;
         server.call(&name, arguments).await
     })
 }

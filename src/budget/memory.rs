@@ -29,8 +29,10 @@ const NO_REPLIES: usize = 11;
 
 /// A call needs room for its work while it holds its request, so the two wait in separate lines.
 #[derive(Clone, Copy)]
-pub(crate) enum Lane {
+pub enum Lane {
+    /// For a request that is arriving.
     Request,
+    /// For what a running call reads or makes.
     Work,
 }
 
@@ -54,7 +56,7 @@ struct Line {
 
 /// Bytes of the budget, given back when this is dropped.
 #[derive(Debug)]
-pub(crate) struct Hold {
+pub struct Hold {
     budget: Arc<Budget>,
     bytes: usize,
     overdraft: Option<OwnedSemaphorePermit>,
@@ -99,7 +101,8 @@ impl Budget {
         self.memory.held.load(SeqCst)
     }
 
-    pub(crate) fn empty_hold(self: &Arc<Self>) -> Hold {
+    /// A hold of no bytes, to grow with [`Hold::cover`].
+    pub fn empty_hold(self: &Arc<Self>) -> Hold {
         Hold {
             budget: self.clone(),
             bytes: 0,
@@ -155,12 +158,10 @@ impl Hold {
     }
 
     /// Grows to `bytes` in all, waiting for room until `deadline` at most.
-    pub(crate) async fn cover(
-        &mut self,
-        bytes: usize,
-        lane: Lane,
-        deadline: Instant,
-    ) -> Result<(), Busy> {
+    ///
+    /// # Errors
+    /// If no room would come in time.
+    pub async fn cover(&mut self, bytes: usize, lane: Lane, deadline: Instant) -> Result<(), Busy> {
         if self.try_cover(bytes, lane) {
             return Ok(());
         }

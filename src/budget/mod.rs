@@ -14,17 +14,19 @@ use std::time::Instant;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use self::memory::Memory;
-pub(crate) use self::memory::{Hold, Lane, UNCOUNTED_BYTES};
+pub(crate) use self::memory::UNCOUNTED_BYTES;
+pub use self::memory::{Hold, Lane};
 use self::queue::Queue;
 
 pub(crate) const DEFAULT_BYTES: usize = 128 << 20;
 
 /// A refusal, with the name of what has run out.
 #[derive(Debug)]
-pub(crate) struct Busy(pub &'static str);
+pub struct Busy(pub &'static str);
 
+/// The memory and the cores that all callers of one server share.
 #[derive(Debug)]
-pub(crate) struct Budget {
+pub struct Budget {
     memory: Memory,
     /// One permit for each core. Counting the cores reads files, so it waits for the first use.
     turns: OnceLock<Arc<Semaphore>>,
@@ -38,6 +40,11 @@ pub(crate) struct Budget {
 pub(crate) struct Lingering(Arc<Budget>);
 
 impl Budget {
+    /// A budget of the default size, for work that is done for no caller.
+    pub fn standalone() -> Arc<Self> {
+        Self::new(DEFAULT_BYTES)
+    }
+
     pub(crate) fn new(bytes: usize) -> Arc<Self> {
         Arc::new(Self {
             memory: Memory::new(bytes),
@@ -54,7 +61,10 @@ impl Budget {
     }
 
     /// Waits for a core.
-    pub(crate) async fn turn(&self, deadline: Instant) -> Result<OwnedSemaphorePermit, Busy> {
+    ///
+    /// # Errors
+    /// If none would be free before `deadline`.
+    pub async fn turn(&self, deadline: Instant) -> Result<OwnedSemaphorePermit, Busy> {
         self.turn_queue.wait(self.place_in_line(), deadline).await
     }
 

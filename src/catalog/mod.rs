@@ -8,10 +8,11 @@ use std::sync::{Arc, Mutex, PoisonError};
 use arc_swap::{ArcSwap, Guard};
 use tokio::sync::broadcast;
 
+pub use self::filter::Pattern;
 pub(crate) use self::filter::ToolFilter;
 pub(crate) use self::snapshot::{List, Snapshot};
-use crate::tool::error::{Error, Result};
-use crate::tool::{Caller, Entry, Kind};
+use crate::error::{Error, Result};
+use crate::handler::{Caller, Entry, Kind};
 
 /// A stream that falls further behind than this is told that everything has changed.
 const CHANGES_KEPT: usize = 256;
@@ -89,6 +90,26 @@ impl Catalog {
         self.snapshot()
             .find(Kind::Tool, name)
             .is_some_and(|tool| caller.has_scopes(&tool.scopes))
+    }
+
+    /// The size in bytes of the menu of tools that `caller` sees.
+    pub fn menu_bytes(&self, caller: &Caller) -> usize {
+        self.snapshot().menu(List::Tools, caller).json.len()
+    }
+
+    /// The tool of that name, whether it is listed or not.
+    pub fn tool(&self, name: &str) -> Option<Arc<Entry>> {
+        self.snapshot().find(Kind::Tool, name).cloned()
+    }
+
+    /// Every tool, prompt and resource, whoever may see it.
+    pub fn entries(&self) -> Vec<Arc<Entry>> {
+        self.snapshot().entries().cloned().collect()
+    }
+
+    /// Whether `MCP_TOOLS` and `MCP_EXCLUDE_TOOLS` let a tool of that name be served.
+    pub fn admits(&self, name: &str) -> bool {
+        self.0.filter.admits(name, false)
     }
 
     pub(crate) fn snapshot(&self) -> Guard<Arc<Snapshot>> {

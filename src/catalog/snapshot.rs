@@ -6,10 +6,10 @@ use std::sync::{Arc, OnceLock};
 use bytes::Bytes;
 use serde_json::{Map, Value};
 
-use crate::ids::fingerprint;
-use crate::tool::arguments::nearest;
-use crate::tool::error::{Cause, Error, Result};
-use crate::tool::{Caller, Entry, Kind};
+use crate::error::{Cause, Error, Result};
+use crate::handler::names::nearest;
+use crate::handler::{Caller, Entry, Kind};
+use crate::protocol::ids::fingerprint;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) enum List {
@@ -170,7 +170,7 @@ fn refuse_duplicates(
 
 pub(super) fn describe(entry: &Entry) -> String {
     let source = entry
-        .source
+        .file
         .map(|file| format!(" in {file}"))
         .unwrap_or_default();
     format!(

@@ -7,13 +7,15 @@ use clap::Args;
 use serde_json::Value;
 use serde_json::value::{RawValue, to_raw_value};
 
-use super::options::{Options, Use};
+use super::options::{BRIEF, Options, start};
 use super::terminal;
-use crate::api::DryRun;
+use crate::Builder;
+use crate::cli::{Failure, Result};
+use crate::handler::{Entry, Requester};
 use crate::protocol::Response;
-use crate::server::{Builder, Event, Exchange, Server};
-use crate::tool::{Entry, Kind, Origin};
-use crate::{Error, Result};
+use crate::server::{Event, Exchange, Server};
+#[cfg(feature = "sources")]
+use crate::sources::{DryRun, Running};
 
 const BAR_WIDTH: usize = 20;
 const CAPTION_WIDTH: usize = 50;
@@ -29,32 +31,39 @@ pub(super) struct Call {
     #[arg(long)]
     json: bool,
     /// Print the HTTP request that an API tool would send, with credentials masked, and send nothing
+    #[cfg(feature = "sources")]
     #[arg(long)]
     dry_run: bool,
     #[command(flatten)]
-    options: Options,
+    options: Options<false>,
 }
 
 impl Call {
     pub(super) async fn run(&self, builder: Builder) -> Result<()> {
+        let settings = self.options.settings(&builder)?;
+        #[cfg(feature = "sources")]
         let builder = if self.dry_run {
             builder.state(DryRun)
         } else {
             builder
         };
-        let server = self.options.build(builder, Use::OneCommand).await?;
-        let tool = server
-            .catalog()
-            .snapshot()
-            .find(Kind::Tool, &self.tool)
-            .cloned();
-        if self.dry_run && tool.as_ref().is_some_and(|tool| !tool.supports_dry_run) {
-            return Err(Error::refuse(format!(
-                "`{}` was not run: --dry-run is for the tools of --openapi and --config",
-                self.tool
-            )));
+        let server = start(builder, &settings, BRIEF).await?;
+        let tool = server.catalog().tool(&self.tool);
+        let arguments = self.arguments_for(tool.as_deref(), settings.server.max_request_bytes)?;
+        #[cfg(feature = "sources")]
+        if self.dry_run && tool.is_some() {
+            let sources: &Option<Running> = server.state().get()?;
+            if !sources
+                .as_ref()
+                .is_some_and(|it| it.status.has_dry_run(&self.tool, &arguments))
+            {
+                let name = &self.tool;
+                return Err(format!(
+                    "`{name}` was not run: --dry-run is for the tools of --openapi and --config"
+                )
+                .into());
+            }
         }
-        let arguments = self.arguments_for(tool.as_deref())?;
         let response = invoke(server, self.tool.clone(), arguments).await?;
 
         let body = str::from_utf8(&response.body)?;
@@ -64,7 +73,7 @@ impl Call {
         let answer: Value = serde_json::from_str(body).unwrap_or_default();
         if response.status.code() != 200 {
             let message = answer["message"].as_str().unwrap_or(body);
-            return Err(Error::refuse(terminal::harmless(message)));
+            return Err(Failure::from(terminal::harmless(message)));
         }
         let is_structured = tool.is_some_and(|tool| tool.output_schema.is_some());
         match plain_text(&answer).filter(|_| !is_structured) {
@@ -74,7 +83,7 @@ impl Call {
         }
     }
 
-    fn arguments_for(&self, tool: Option<&Entry>) -> Result<String> {
+    fn arguments_for(&self, tool: Option<&Entry>, limit: usize) -> Result<String> {
         // A tool without parameters must not wait on a pipe that a script has left open.
         let takes_some = |tool: &Entry| {
             let schema = tool.contract.published();
@@ -82,28 +91,27 @@ impl Call {
             fields.is_some_and(|fields| !fields.is_empty())
         };
         match &self.arguments[..] {
-            [] if !io::stdin().is_terminal() && tool.is_some_and(takes_some) => self.read_stdin(),
-            [dash] if dash == "-" => self.read_stdin(),
+            [] if !io::stdin().is_terminal() && tool.is_some_and(takes_some) => read_stdin(limit),
+            [dash] if dash == "-" => read_stdin(limit),
             [json] if json.trim_start().starts_with(['{', '[']) => Ok(json.clone()),
             pairs => from_pairs(pairs),
         }
     }
+}
 
-    fn read_stdin(&self) -> Result<String> {
-        let limit = self.options.server.max_request_bytes.get();
-        let mut bytes = Vec::new();
-        io::stdin()
-            .take((limit as u64).saturating_add(1))
-            .read_to_end(&mut bytes)?;
-        if bytes.len() > limit {
-            return Err(Error::refuse(format!(
-                "the input is over {limit} bytes; raise MCP_MAX_REQUEST_BYTES"
-            )));
-        }
-        let text = str::from_utf8(&bytes)
-            .map_err(|_| Error::refuse("the input is not UTF-8; save it as UTF-8"))?;
-        Ok(text.trim_start_matches('\u{feff}').to_owned())
+fn read_stdin(limit: usize) -> Result<String> {
+    let mut bytes = Vec::new();
+    io::stdin()
+        .take((limit as u64).saturating_add(1))
+        .read_to_end(&mut bytes)?;
+    if bytes.len() > limit {
+        return Err(Failure::from(format!(
+            "the input is over {limit} bytes; raise MCP_MAX_REQUEST_BYTES"
+        )));
     }
+    let text = str::from_utf8(&bytes)
+        .map_err(|_| Failure::from("the input is not UTF-8; save it as UTF-8"))?;
+    Ok(text.trim_start_matches('\u{feff}').to_owned())
 }
 
 /// Values go as text. The call path converts them by the schema, as it does for any client.
@@ -111,7 +119,7 @@ fn from_pairs(pairs: &[String]) -> Result<String> {
     let mut arguments = BTreeMap::new();
     for pair in pairs {
         let Some((key, value)) = pair.split_once('=') else {
-            return Err(Error::refuse(format!(
+            return Err(Failure::from(format!(
                 "{pair:?} is neither key=value nor a JSON object that stands alone"
             )));
         };
@@ -120,10 +128,10 @@ fn from_pairs(pairs: &[String]) -> Result<String> {
             None => (key, to_raw_value(value)),
         };
         let value = value.map_err(|error| {
-            Error::refuse(format!("what follows `{key}:=` is not JSON: {error}"))
+            Failure::from(format!("what follows `{key}:=` is not JSON: {error}"))
         })?;
         if arguments.insert(key, value).is_some() {
-            return Err(Error::refuse(format!(
+            return Err(Failure::from(format!(
                 "`{key}` is given twice; write a list as {key}='[\"a\",\"b\"]'"
             )));
         }
@@ -137,7 +145,7 @@ async fn invoke(server: Server, tool: String, arguments: String) -> Result<Respo
         let progress = shows_progress.then_some(outbox);
         Some(
             server
-                .invoke(&tool, &arguments, Origin::default(), progress)
+                .invoke(&tool, &arguments, Requester::default(), progress)
                 .await,
         )
     });

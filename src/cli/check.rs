@@ -1,28 +1,31 @@
 //! `toolrack check`.
 
-use super::options::Use;
-use super::serve::Serve;
-use super::terminal;
-use crate::server::Builder;
-use crate::transport::http::Routes;
-use crate::{Error, Result};
+use super::options::{BRIEF, start};
+use super::{Result, terminal};
+use crate::assembly::Purpose;
+use crate::sources::Running;
+use crate::{Builder, Settings};
 
-/// Builds what `serve` would and reports on it. It fails if that would, or would lack an API.
-pub(super) async fn run(serve: &Serve, builder: Builder) -> Result<()> {
-    let is_public = serve.http.is_public();
-    let (server, report) = serve
-        .options
-        .assemble(builder, Use::OneCommand, is_public)
-        .await?;
-    Routes::new(server.clone(), &serve.http)?;
-    let report = report.ok_or_else(|| {
-        Error::refuse("There is nothing to check; name an API with --openapi or --config.")
-    })?;
-    terminal::print(&format!("{}\n", report.text(server.catalog())))?;
-    if report.is_complete() {
-        return Ok(());
+/// Builds what `serve` would and reports on it. It fails if that would, or would lack some tools.
+pub(super) async fn run(builder: Builder, settings: &Settings) -> Result<()> {
+    let server = start(
+        builder,
+        settings,
+        Purpose {
+            is_public: settings.http.is_public(),
+            ..BRIEF
+        },
+    )
+    .await?;
+    server.routes()?;
+    let Some(Running { status, .. }) = server.state().get()? else {
+        return Err("There is nothing to check; name an API with --openapi or --config.".into());
+    };
+    terminal::print(&status.report(server.catalog()))?;
+    if !status.is_complete() {
+        return Err(
+            "some tools are missing; a server would start without them, and try again".into(),
+        );
     }
-    Err(Error::refuse(
-        "a description is missing; a server would start without it, and try it again",
-    ))
+    Ok(())
 }

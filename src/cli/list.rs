@@ -3,12 +3,12 @@
 use clap::Args;
 use serde_json::Value;
 
-use super::options::{Options, Use};
+use super::options::{BRIEF, Options, start};
 use super::terminal::{self, one_line};
-use crate::Result;
+use crate::Builder;
 use crate::catalog;
-use crate::server::Builder;
-use crate::tool::Caller;
+use crate::cli::Result;
+use crate::handler::Caller;
 
 const ARGUMENTS_WIDTH: usize = 36;
 const DESCRIPTION_WIDTH: usize = 60;
@@ -19,12 +19,13 @@ pub(super) struct List {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    options: Options,
+    options: Options<false>,
 }
 
 impl List {
     pub(super) async fn run(&self, builder: Builder) -> Result<()> {
-        let server = self.options.build(builder, Use::OneCommand).await?;
+        let settings = self.options.settings(&builder)?;
+        let server = start(builder, &settings, BRIEF).await?;
         let snapshot = server.catalog().snapshot();
         let menu = snapshot.menu(catalog::List::Tools, &Caller::default());
         let menu = str::from_utf8(&menu.json)?;

@@ -1,76 +1,77 @@
-//! The options that every command which builds a server takes.
+//! The settings that a command takes as flags.
 
-use clap::Args;
+use clap::{ArgMatches, Args, Command, FromArgMatches};
+use tracing::level_filters::LevelFilter;
 
-use crate::api;
-use crate::config::Settings;
-use crate::net::{self, Fetcher};
-use crate::server::{Builder, Server};
-use crate::tool::error::Result;
-use crate::workspace::{self, Workspace};
+use super::{Result, logging};
+use crate::assembly::{Purpose, Scope, also_read};
+use crate::{Builder, Server, Settings};
 
-#[derive(Args, Clone)]
-#[command(about = None, long_about = None)]
-pub(super) struct Options {
-    #[command(flatten)]
-    pub server: Settings,
-    #[command(flatten)]
-    pub workspace: workspace::Settings,
-    #[command(flatten)]
-    pub net: net::Settings,
-    #[command(flatten)]
-    pub api: api::Settings,
+/// The flags and variables that were given, with those for HTTP if `HTTP`.
+#[derive(Clone)]
+pub(super) struct Options<const HTTP: bool>(pub ArgMatches);
+
+impl<const HTTP: bool> Options<HTTP> {
+    const SCOPES: &[Scope] = if HTTP {
+        &[Scope::Http, Scope::EveryTransport]
+    } else {
+        &[Scope::EveryTransport]
+    };
+
+    /// The program's own settings, with what was given on top.
+    pub(super) fn settings(&self, builder: &Builder) -> Result<Settings> {
+        let mut settings = builder.settings.clone().unwrap_or_default();
+        for scope in Self::SCOPES {
+            settings.update(*scope, &self.0)?;
+        }
+        Ok(settings)
+    }
 }
 
-/// How long the server will live, and who can reach it.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Use {
-    OneCommand,
-    Local,
-    Public,
+/// Starts the log and builds the server.
+pub(super) async fn start(
+    builder: Builder,
+    settings: &Settings,
+    purpose: Purpose,
+) -> Result<Server> {
+    let level = if purpose.is_brief {
+        LevelFilter::WARN
+    } else {
+        LevelFilter::INFO
+    };
+    logging::start(settings.server.log_format, level)?;
+    Ok(builder.assemble(settings.clone(), purpose).await?)
 }
 
-impl Options {
-    /// Starts the log and builds the server.
-    pub(super) async fn build(&self, builder: Builder, purpose: Use) -> Result<Server> {
-        let (server, _) = self
-            .assemble(builder, purpose, purpose == Use::Public)
-            .await?;
-        Ok(server)
+/// For a command that ends by itself.
+pub(super) const BRIEF: Purpose = Purpose {
+    is_public: false,
+    is_brief: true,
+    is_reloaded: false,
+};
+
+impl<const HTTP: bool> Args for Options<HTTP> {
+    fn augment_args(command: Command) -> Command {
+        let command = Self::SCOPES
+            .iter()
+            .copied()
+            .fold(command, Settings::add_flags);
+        // Hosting platforms name the port in this variable.
+        also_read(command, "MCP_HTTP_PORT", "PORT")
     }
 
-    /// As [`build`](Self::build), with an account of the wrapped APIs.
-    pub(super) async fn assemble(
-        &self,
-        builder: Builder,
-        purpose: Use,
-        is_public: bool,
-    ) -> Result<(Server, Option<api::Report>)> {
-        use tracing::level_filters::LevelFilter;
-        let level = if purpose == Use::OneCommand {
-            LevelFilter::WARN
-        } else {
-            LevelFilter::INFO
-        };
-        crate::logging::start(self.server.log_format, level)?;
+    fn augment_args_for_update(command: Command) -> Command {
+        Self::augment_args(command)
+    }
+}
 
-        let workspace = Workspace::open(&self.workspace, is_public, self.api.config_file())?;
-        let fetcher = Fetcher::new(&self.net)?;
-        let builder = if self.api.replaces_built_ins() {
-            if self.workspace.allow_write {
-                tracing::warn!(
-                    "--allow-write is for the file tools; an API's writes need --allow-writes"
-                );
-            }
-            builder.without_own_entries()
-        } else {
-            builder
-        };
-        let server = builder
-            .build_with(self.server.clone(), workspace, fetcher)
-            .await?;
-        let report = api::mount(&self.api, server.catalog(), purpose != Use::OneCommand).await?;
-        server.catalog().filter().warn_of_unmatched();
-        Ok((server, report))
+impl<const HTTP: bool> FromArgMatches for Options<HTTP> {
+    fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
+        Ok(Self(matches.clone()))
+    }
+
+    fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
+        self.0.clone_from(matches);
+        Ok(())
     }
 }

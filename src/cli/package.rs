@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use crate::{Error, Result};
+use crate::cli::{Failure, Result};
 
 /// The nearest folder with a `Cargo.toml`, as cargo finds it.
 pub(super) fn root() -> Result<PathBuf> {
@@ -11,6 +11,6 @@ pub(super) fn root() -> Result<PathBuf> {
         .ancestors()
         .find(|folder| folder.join("Cargo.toml").is_file());
     root.map(PathBuf::from).ok_or_else(|| {
-        Error::refuse("there is no Cargo.toml here or above; run this in your server's package")
+        Failure::from("there is no Cargo.toml here or above; run this in your server's package")
     })
 }

@@ -3,55 +3,57 @@
 use std::io::Write;
 use std::net::{Ipv4Addr, SocketAddr};
 
-use clap::Args;
 use serde_json::json;
 
-use super::options::{Options, Use};
+use super::options::start;
+use super::{Result, logging};
+use crate::assembly::Purpose;
 use crate::catalog::List;
-use crate::config::{HttpSettings, LogFormat};
-use crate::server::{Builder, Server};
-use crate::tool::Caller;
-use crate::tool::error::Result;
-use crate::transport::http::{Routes, listen};
+use crate::settings::LogFormat;
+use crate::transport::http::sockets;
 use crate::transport::stop_signal;
+use crate::{Builder, Caller, Routes, Server, Settings};
 
 const MAX_TOOLS_SHOWN: usize = 40;
 
-#[derive(Args, Clone)]
-#[command(about = None, long_about = None)]
-pub(super) struct Serve {
-    #[command(flatten)]
-    pub http: HttpSettings,
-    #[command(flatten)]
-    pub options: Options,
+/// A server that is ready for a socket.
+pub(super) struct Site {
+    server: Server,
+    pub routes: Routes,
+    example: Option<(String, String)>,
 }
 
-impl Serve {
-    pub(super) async fn run(&self, builder: Builder) -> Result<()> {
-        let server = self.build(builder).await?;
-        let routes = Routes::new(server.clone(), &self.http)?;
-        let sockets = listen::bind(&self.http)?;
-        let stop = stop_signal()?;
-        self.announce(&server, &routes, sockets[0].local_addr()?);
-        listen::serve(routes, sockets, &self.http, stop).await
-    }
+pub(super) async fn run(builder: Builder, settings: &Settings) -> Result<()> {
+    let site = Site::new(builder, settings, false).await?;
+    let listeners = sockets::bind(&settings.http)?;
+    let stop = stop_signal()?;
+    site.announce(settings, listeners[0].local_addr()?);
+    Ok(sockets::serve(site.routes, listeners, &settings.http, stop).await?)
+}
 
-    pub(super) async fn build(&self, builder: Builder) -> Result<Server> {
-        self.options
-            .build(
-                builder,
-                if self.http.is_public() {
-                    Use::Public
-                } else {
-                    Use::Local
-                },
-            )
-            .await
+impl Site {
+    pub(super) async fn new(
+        mut builder: Builder,
+        settings: &Settings,
+        is_reloaded: bool,
+    ) -> Result<Self> {
+        let example = builder.example.take();
+        let purpose = Purpose {
+            is_public: settings.http.is_public(),
+            is_brief: false,
+            is_reloaded,
+        };
+        let server = start(builder, settings, purpose).await?;
+        Ok(Self {
+            routes: server.routes()?,
+            server,
+            example,
+        })
     }
 
     /// Says where the server is, what it offers and what to try.
-    pub(super) fn announce(&self, server: &Server, routes: &Routes, mut address: SocketAddr) {
-        let (about, snapshot) = (&server.core().about, server.catalog().snapshot());
+    pub(super) fn announce(&self, settings: &Settings, mut address: SocketAddr) {
+        let (about, snapshot) = (&self.server.core().about, self.server.catalog().snapshot());
         let listening = format!(
             "{} {} listening on http://{address}",
             about.name, about.version
@@ -59,24 +61,27 @@ impl Serve {
         let caller = Caller::default();
         let tools: Vec<_> = snapshot
             .listed(List::Tools, &caller)
-            .map(|tool| tool.name.as_str())
+            .map(|tool| tool.name())
             .collect();
         if address.ip().is_unspecified() {
             address.set_ip(Ipv4Addr::LOCALHOST.into());
         }
-        let banner = match self.options.server.log_format {
+        let banner = match settings.server.log_format {
             LogFormat::Json => {
                 json!({ "level": "INFO", "message": listening, "tools": tools.len() }).to_string()
             }
             LogFormat::Text => {
-                let token = if routes.need_token() {
+                let path = settings.http.mcp_path();
+                let token = if self.routes.need_token() {
                     r#" -H "Authorization: Bearer $TOKEN""#
                 } else {
                     ""
                 };
-                let example = match tools.contains(&"greeter") {
-                    true => r#"/invoke/greeter -d '{"name":"Ada"}'"#,
-                    false => self.http.path.as_str(),
+                let example = match &self.example {
+                    Some((tool, arguments)) if tools.contains(&tool.as_str()) => {
+                        format!("/invoke/{tool} -d '{}'", arguments.replace('\'', r"'\''"))
+                    }
+                    _ => path.to_owned(),
                 };
                 let more = if tools.len() > MAX_TOOLS_SHOWN {
                     ", ..."
@@ -84,14 +89,13 @@ impl Serve {
                     ""
                 };
                 format!(
-                    "{listening}\n  MCP         http://{address}{}\n  playground  http://{address}/\n  tools ({})  {}{more}\n  try         curl{token} http://{address}{example}",
-                    self.http.path,
+                    "{listening}\n  MCP         http://{address}{path}\n  playground  http://{address}/\n  tools ({})  {}{more}\n  try         curl{token} http://{address}{example}",
                     tools.len(),
                     tools[..tools.len().min(MAX_TOOLS_SHOWN)].join(", "),
                 )
             }
         };
-        crate::logging::flush();
+        logging::flush();
         // A closed stderr is no reason not to serve.
         let _ = std::io::stderr().write_all(format!("{banner}\n").as_bytes());
     }

@@ -4,7 +4,7 @@ use std::io::{self, ErrorKind, IsTerminal, Write};
 
 use serde_json::Value;
 
-use crate::Result;
+use crate::cli::Result;
 
 /// Prints `text` as whole lines. A pipe gets it exactly, and may close early, as `head` does.
 pub(super) fn print(text: &str) -> Result<()> {

@@ -8,10 +8,10 @@ use serde::de::DeserializeOwned;
 use url::Url;
 
 use super::keys::KeySet;
-use crate::budget::{Budget, DEFAULT_BYTES};
-use crate::config::is_loopback;
-use crate::net::download::{Allowance, Fault, body_within, client_builder};
-use crate::tool::error::{Error, Result};
+use crate::extend::Budget;
+use crate::extend::is_loopback;
+use crate::http_client::{Allowance, Fault, body_within, client_builder};
+use crate::{Error, Result};
 
 /// For all the requests together: callers are waiting.
 const TIME_LIMIT: Duration = Duration::from_secs(10);
@@ -104,7 +104,7 @@ async fn get<T: DeserializeOwned>(client: &Client, url: &Url) -> Result<T> {
     // No caller can make this happen more often, so it need not wait behind callers for memory.
     let allowance = Allowance {
         bytes: MAX_DOCUMENT_BYTES,
-        budget: &Budget::new(DEFAULT_BYTES),
+        budget: &Budget::standalone(),
         deadline: std::time::Instant::now() + TIME_LIMIT,
     };
     let (body, _) = body_within(&mut response, allowance)

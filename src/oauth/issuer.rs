@@ -11,8 +11,8 @@ use url::Url;
 use super::keys::KeySet;
 use super::token::{Fault, Rules};
 use super::{Denial, discovery};
-use crate::tool::Caller;
-use crate::tool::error::{Error, Result};
+use crate::Caller;
+use crate::{Result, StartError};
 
 /// The least time between two fetches, whatever tokens arrive.
 const PAUSE: Duration = Duration::from_secs(5);
@@ -33,10 +33,10 @@ pub(super) struct Issuer {
 }
 
 impl Issuer {
-    pub(super) fn new(name: &str) -> Result<Self> {
+    pub(super) fn new(name: &str) -> Result<Self, StartError> {
         let url = Url::parse(name).ok().filter(discovery::is_secure);
-        let url = url.filter(crate::config::is_plain).ok_or_else(|| {
-            Error::refuse(
+        let url = url.filter(crate::extend::is_plain).ok_or_else(|| {
+            StartError::new(
                 "MCP_OAUTH_ISSUER must be the https:// URL that tokens have as `iss`, such as https://id.example.com",
             )
         })?;

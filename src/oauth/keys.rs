@@ -11,7 +11,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::token::{Fault, Rules, Verified};
-use crate::tool::Caller;
+use crate::Caller;
 
 /// Checking a signature takes longer than the rest of a call, so the results for the tokens that
 /// were used last are kept.

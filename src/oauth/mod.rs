@@ -4,33 +4,26 @@ mod discovery;
 mod issuer;
 mod keys;
 mod kind;
+mod settings;
+mod signature;
 mod token;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use futures_util::future::LocalBoxFuture;
 use serde_json::json;
 
 use self::issuer::Issuer;
+pub use self::settings::Settings;
 use self::token::Rules;
-use crate::catalog::Catalog;
-use crate::config::HttpSettings;
-use crate::tool::Caller;
-use crate::tool::error::{Error, Result};
+use crate::Caller;
+use crate::Catalog;
+use crate::StartError;
+use crate::extend::{Authenticator, Denial};
+use crate::settings::HttpSettings;
 
 const WELL_KNOWN: &str = "/.well-known/oauth-protected-resource";
-
-/// Why a request is not let in.
-#[derive(Debug, PartialEq)]
-pub(crate) enum Denial {
-    NoToken,
-    /// With a sentence that is safe inside a quoted header value.
-    BadToken(&'static str),
-    /// The scopes that every caller needs, separated by spaces.
-    NeedsScopes(String),
-    /// The issuer's keys cannot be had, so nothing can be checked. With the seconds to wait.
-    NoKeys(u64),
-}
 
 pub(crate) struct ResourceServer {
     issuer: Arc<Issuer>,
@@ -47,18 +40,22 @@ pub(crate) struct ResourceServer {
 
 impl ResourceServer {
     /// `None` if OAuth is off. Nothing is fetched yet.
-    pub(crate) fn new(settings: &HttpSettings, catalog: &Catalog) -> Result<Option<Self>> {
-        let oauth = &settings.oauth;
+    pub(crate) fn new(
+        oauth: &Settings,
+        settings: &HttpSettings,
+        catalog: &Catalog,
+    ) -> Result<Option<Self>, StartError> {
+        let oauth = oauth.checked()?;
         let Some(issuer) = &oauth.issuer else {
             return Ok(None);
         };
         let url = settings.public_url.as_ref().ok_or_else(|| {
-            Error::refuse(
+            StartError::new(
                 "MCP_OAUTH_ISSUER needs MCP_PUBLIC_URL, the URL that clients are given, such as https://mcp.example.com/mcp",
             )
         })?;
         if !discovery::is_secure(url) {
-            return Err(Error::refuse(
+            return Err(StartError::new(
                 "MCP_PUBLIC_URL must start with https://, since tokens are sent to it",
             ));
         }
@@ -66,8 +63,8 @@ impl ResourceServer {
         let path = url.path().trim_end_matches('/');
         let resource = format!("{origin}{path}");
         // Below a prefix, the root of the site may be another program's.
-        let (prefix, own_path) = match path.strip_suffix(&settings.path) {
-            Some(prefix) => (prefix, settings.path.as_str()),
+        let (prefix, own_path) = match path.strip_suffix(settings.mcp_path()) {
+            Some(prefix) => (prefix, settings.mcp_path()),
             None => ("", path),
         };
         let audiences = [resource.clone(), format!("{resource}/")];
@@ -77,13 +74,13 @@ impl ResourceServer {
             metadata_url: format!("{origin}{prefix}{WELL_KNOWN}{own_path}"),
             metadata_paths: ["", own_path, path].map(str::to_owned),
             resource,
-            asked_scopes: oauth.scopes.clone().unwrap_or_default(),
-            required_scopes: oauth.required_scopes.clone().unwrap_or_default(),
+            asked_scopes: oauth.scopes.clone(),
+            required_scopes: oauth.required_scopes.clone(),
             catalog: catalog.clone(),
         }))
     }
 
-    pub(crate) async fn caller(&self, token: &[u8]) -> Result<Caller, Denial> {
+    async fn check(&self, token: &[u8]) -> Result<Caller, Denial> {
         let checked = self.issuer.check(token, &self.rules).await;
         let caller = checked.inspect_err(|denial| {
             if let Denial::BadToken(reason) = denial {
@@ -95,14 +92,20 @@ impl ResourceServer {
             false => Err(Denial::NeedsScopes(self.required_scopes.join(" "))),
         }
     }
+}
 
-    /// Whether tokens can be checked. Keys that are due are fetched in the background.
-    pub(crate) fn is_ready(&self) -> bool {
+impl Authenticator for ResourceServer {
+    fn caller<'a>(&'a self, token: &'a [u8]) -> LocalBoxFuture<'a, Result<Caller, Denial>> {
+        Box::pin(self.check(token))
+    }
+
+    /// This also starts to fetch keys that are due.
+    fn is_ready(&self) -> bool {
         self.issuer.is_ready()
     }
 
     /// The protected-resource metadata (RFC 9728), if `path` asks for it.
-    pub(crate) fn metadata_at(&self, path: &str) -> Option<String> {
+    fn metadata_at(&self, path: &str) -> Option<String> {
         let rest = path.strip_prefix(WELL_KNOWN)?.trim_end_matches('/');
         self.metadata_paths.iter().find(|known| *known == rest)?;
         let mut metadata = json!({
@@ -117,13 +120,13 @@ impl ResourceServer {
         Some(metadata.to_string())
     }
 
-    pub(crate) fn metadata_url(&self) -> &str {
-        &self.metadata_url
+    fn metadata_url(&self) -> Option<&str> {
+        Some(&self.metadata_url)
     }
 
     /// What clients ask the issuer for. A client never learns of a tool that it lacks the scopes
     /// for, so by default it asks for them all, and the issuer grants those that the person has.
-    pub(crate) fn sign_in_scopes(&self) -> Vec<String> {
+    fn sign_in_scopes(&self) -> Vec<String> {
         if !self.asked_scopes.is_empty() {
             return self.asked_scopes.clone();
         }

@@ -4,7 +4,7 @@ use jsonwebtoken::errors::ErrorKind;
 use jsonwebtoken::{Algorithm, DecodingKey, TokenData, Validation, get_current_timestamp};
 use serde_json::{Map, Value};
 
-use crate::tool::Caller;
+use crate::Caller;
 
 /// How far the issuer's clock and ours may differ.
 const LEEWAY_SECONDS: u64 = 5;
@@ -63,8 +63,7 @@ pub(super) struct Rules(Validation);
 
 impl Rules {
     pub(super) fn new(issuer: &str, audiences: impl Iterator<Item = String>) -> Self {
-        // The library picks none if another dependency turns on a second. An error means one is chosen.
-        let _ = jsonwebtoken::crypto::aws_lc::DEFAULT_PROVIDER.install_default();
+        super::signature::provide();
         let mut validation = Validation::default();
         validation.set_issuer(&[issuer]);
         validation.aud = Some(audiences.collect());

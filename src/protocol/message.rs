@@ -1,74 +1,61 @@
 //! A JSON-RPC message, read in one pass and borrowed from the request's text.
 
-use serde::de::DeserializeSeed;
+use std::fmt;
+use std::marker::PhantomData;
+
+use serde::de::value::MapAccessDeserializer;
+use serde::de::{MapAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
 
-use super::in_place::{InPlace, members};
+use super::json::{Raw, Text, parse};
 use super::response::RpcError;
-use super::session::Capabilities;
-use super::text::{Raw, Text, first_line, parse};
+use super::session::Declared;
 
 const VERSION: &str = "2.0";
 const WRONG_VERSION: &str = r#"`jsonrpc` must be "2.0""#;
 
-/// A request, a notification, or the client's answer to one of our requests.
-#[derive(Default)]
+/// A request, a notification, or the client's answer to one of our requests. serde refuses a key
+/// that comes twice, which matters because a gateway may have acted on the other value.
+#[derive(Default, Deserialize)]
+#[serde(default, bound(deserialize = "'de: 'a"))]
 pub(crate) struct Message<'a> {
     jsonrpc: Option<Text<'a>>,
+    #[serde(deserialize_with = "even_if_null")]
     pub id: Option<Raw<'a>>,
     pub method: Option<Text<'a>>,
+    #[serde(deserialize_with = "object_or_null")]
     pub params: Params<'a>,
+    #[serde(deserialize_with = "even_if_null")]
     pub result: Option<Raw<'a>>,
     pub error: Option<Raw<'a>>,
 }
 
-members!(Message {
-    "jsonrpc" => optional(jsonrpc),
-    "id" => even_if_null(id),
-    "method" => optional(method),
-    "params" => object(params),
-    "result" => even_if_null(result),
-    "error" => optional(error),
-});
-
 /// The parameters of the methods that run a handler. Other methods read theirs with [`params_of`].
-#[derive(Default)]
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
 pub(crate) struct Params<'a> {
     pub name: Option<Text<'a>>,
     pub uri: Option<Text<'a>>,
     pub arguments: Option<Raw<'a>>,
-    pub meta: Meta<'a>,
+    #[serde(rename = "_meta", deserialize_with = "object_or_null")]
+    pub meta: RequestMeta<'a>,
     pub request_state: Option<Text<'a>>,
     pub input_responses: Option<Raw<'a>>,
     pub cursor: Option<Text<'a>>,
 }
 
-members!(Params {
-    "name" => optional(name),
-    "uri" => optional(uri),
-    "arguments" => optional(arguments),
-    "_meta" => object(meta),
-    "requestState" => optional(request_state),
-    "inputResponses" => optional(input_responses),
-    "cursor" => optional(cursor),
-});
-
-#[derive(Default)]
-pub(crate) struct Meta<'a> {
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
+pub(crate) struct RequestMeta<'a> {
+    #[serde(rename = "io.modelcontextprotocol/protocolVersion")]
     pub version: Option<Text<'a>>,
-    pub capabilities: Option<Capabilities>,
+    #[serde(rename = "io.modelcontextprotocol/clientCapabilities")]
+    pub capabilities: Option<Declared<'a>>,
+    #[serde(rename = "io.modelcontextprotocol/logLevel")]
     pub log_level: Option<LogLevel>,
     progress_token: Option<Raw<'a>>,
     pub traceparent: Option<Text<'a>>,
 }
-
-members!(Meta {
-    "io.modelcontextprotocol/protocolVersion" => optional(version),
-    "io.modelcontextprotocol/clientCapabilities" => optional(capabilities),
-    "io.modelcontextprotocol/logLevel" => optional(log_level),
-    "progressToken" => optional(progress_token),
-    "traceparent" => optional(traceparent),
-});
 
 /// How severe a log message for the client is, from least to most.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -92,7 +79,7 @@ pub enum LogLevel {
     Emergency,
 }
 
-impl Meta<'_> {
+impl RequestMeta<'_> {
     pub(crate) fn progress_token(&self) -> Option<&str> {
         self.progress_token
             .as_deref()
@@ -119,25 +106,24 @@ impl<'a> Rejection<'a> {
 }
 
 impl<'a> Message<'a> {
-    /// Fills an empty message from `text`.
-    pub(crate) fn read(&mut self, text: &'a str) -> Result<(), Rejection<'a>> {
-        let mut parser = sonic_rs::Deserializer::from_str(text);
-        let parsed = InPlace(self).deserialize(&mut parser);
-        (parsed.and_then(|()| parser.end())).map_err(|error| diagnose(text, &first_line(error)))?;
-        let has_usable_id = self.id.as_deref().is_some_and(is_identifier);
-        let fault = if self.id.is_some() && !has_usable_id && self.method.is_some() {
+    pub(crate) fn read(text: &'a str) -> Result<Self, Rejection<'a>> {
+        // serde would read the items of an array as the fields, in order.
+        if !text.starts_with('{') {
+            return Err(diagnose(text, ""));
+        }
+        let message: Self = parse(text).map_err(|error| diagnose(text, &error))?;
+        let has_usable_id = message.id.as_deref().is_some_and(is_identifier);
+        let fault = if message.id.is_some() && !has_usable_id && message.method.is_some() {
             "`id` must be a string or an integer"
-        } else if self.jsonrpc.as_deref() != Some(VERSION) {
+        } else if message.jsonrpc.as_deref() != Some(VERSION) {
             WRONG_VERSION
-        } else if self.method.is_none() && self.result.is_none() && self.error.is_none() {
+        } else if message.method.is_none() && message.result.is_none() && message.error.is_none() {
             "`method` is missing"
         } else {
-            return Ok(());
+            return Ok(message);
         };
-        Err(Rejection::new(
-            self.id.take().filter(|_| has_usable_id),
-            RpcError::invalid_request(fault),
-        ))
+        let id = if has_usable_id { message.id } else { None };
+        Err(Rejection::new(id, RpcError::invalid_request(fault)))
     }
 }
 
@@ -207,4 +193,35 @@ pub(crate) fn default_if_null<'de, D: Deserializer<'de>, T: Deserialize<'de> + D
     from: D,
 ) -> Result<T, D::Error> {
     Option::deserialize(from).map(Option::unwrap_or_default)
+}
+
+fn even_if_null<'de, D: Deserializer<'de>, T: Deserialize<'de>>(
+    from: D,
+) -> Result<Option<T>, D::Error> {
+    T::deserialize(from).map(Some)
+}
+
+/// A derived `Deserialize` would also take an array for the struct.
+fn object_or_null<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(
+    from: D,
+) -> Result<T, D::Error> {
+    struct Object<T>(PhantomData<T>);
+
+    impl<'de, T: Deserialize<'de> + Default> Visitor<'de> for Object<T> {
+        type Value = T;
+
+        fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+            f.write_str("an object")
+        }
+
+        fn visit_unit<E>(self) -> Result<T, E> {
+            Ok(T::default())
+        }
+
+        fn visit_map<A: MapAccess<'de>>(self, members: A) -> Result<T, A::Error> {
+            T::deserialize(MapAccessDeserializer::new(members))
+        }
+    }
+
+    from.deserialize_any(Object(PhantomData))
 }

@@ -80,18 +80,12 @@ fn decode(value: &[u8]) -> Option<Cow<'_, [u8]>> {
 /// A tool parameter marked `x-mcp-header`.
 #[derive(Debug)]
 pub(crate) struct MirroredParam {
-    header: String,
-    path: Vec<String>,
+    pub header: String,
+    /// The keys that lead to its value in the arguments.
+    pub path: Vec<String>,
 }
 
 impl MirroredParam {
-    /// Finds the marked parameters. Clients hide a tool with a bad mark, so that is an error.
-    pub(crate) fn all_in(schema: &Value) -> Result<Vec<Self>, String> {
-        let mut found = Vec::new();
-        collect(schema, Some(&[]), &mut found)?;
-        Ok(found)
-    }
-
     pub(crate) fn check(&self, mirror: &Mirror<'_>, arguments: &Value) -> Result<(), RpcError> {
         let sent = (mirror.other)(&self.header);
         let sent = sent.as_deref();
@@ -104,66 +98,4 @@ impl MirroredParam {
             }),
         }
     }
-}
-
-/// `path` is `None` once the walk has left the chain of `properties`.
-fn collect(
-    schema: &Value,
-    path: Option<&[String]>,
-    found: &mut Vec<MirroredParam>,
-) -> Result<(), String> {
-    if let Some(branches) = schema.as_array() {
-        return branches
-            .iter()
-            .try_for_each(|branch| collect(branch, None, found));
-    }
-    for (keyword, value) in schema.as_object().into_iter().flatten() {
-        match keyword.as_str() {
-            "x-mcp-header" => found.push(mark(schema, value, path, found)?),
-            "properties" => {
-                for (name, property) in value.as_object().into_iter().flatten() {
-                    let path = path.map(|path| [path, std::slice::from_ref(name)].concat());
-                    collect(property, path.as_deref(), found)?;
-                }
-            }
-            "const" | "default" | "enum" | "examples" => {}
-            _ => collect(value, None, found)?,
-        }
-    }
-    Ok(())
-}
-
-fn mark(
-    schema: &Value,
-    name: &Value,
-    path: Option<&[String]>,
-    earlier: &[MirroredParam],
-) -> Result<MirroredParam, String> {
-    let is_token = |byte: u8| byte.is_ascii_alphanumeric() || b"!#$%&'*+-.^_`|~".contains(&byte);
-    let token = name.as_str().unwrap_or_default();
-    let header = format!("Mcp-Param-{token}");
-    let fault = match path {
-        _ if token.is_empty() || !token.bytes().all(is_token) => "is not a legal header name",
-        _ if earlier
-            .iter()
-            .any(|other| other.header.eq_ignore_ascii_case(&header)) =>
-        {
-            "is used twice"
-        }
-        _ if !matches!(
-            schema["type"].as_str(),
-            Some("string" | "integer" | "boolean")
-        ) =>
-        {
-            "must mark a string, an integer or a boolean"
-        }
-        Some(path) => {
-            return Ok(MirroredParam {
-                header,
-                path: path.to_vec(),
-            });
-        }
-        None => "must mark a property that is not inside an array, a choice or a reference",
-    };
-    Err(format!("x-mcp-header {name} {fault}"))
 }

@@ -195,8 +195,3 @@ pub(crate) fn notification(method: &str, params: impl Serialize) -> Vec<u8> {
     })
     .expect("our own parameters have string keys")
 }
-
-/// Appends `text` as a quoted JSON string.
-pub(crate) fn push_json_string(out: &mut Vec<u8>, text: &str) {
-    json_escape_simd::escape_into(text, out);
-}

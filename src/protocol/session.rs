@@ -1,11 +1,16 @@
 //! What a client can do, and the session id that carries it so that the server need not.
 
+use std::collections::BTreeMap;
 use std::fmt;
 
-use serde::{Deserialize, Deserializer};
+use serde::Deserialize;
 
+use super::json::{Raw, parse};
 use super::revision::Revision;
-use super::text::Raw;
+
+/// The bits below this one are those of [`Capability`].
+const FIRST_EXTENSION_BIT: usize = 8;
+pub(crate) const MAX_EXTENSIONS: usize = u32::BITS as usize - FIRST_EXTENSION_BIT;
 
 /// A kind of question that a client may be able to answer.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -36,42 +41,64 @@ impl Capability {
     }
 }
 
-/// A set of [`Capability`].
+/// What a client can do: a bit for each [`Capability`], and one for each extension of the server.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
-pub(crate) struct Capabilities(u8);
+pub(crate) struct Capabilities(u32);
 
 impl Capabilities {
     pub(crate) fn has(self, capability: Capability) -> bool {
-        self.0 & capability as u8 != 0
+        self.0 & capability as u32 != 0
+    }
+
+    /// `position` is the extension's place among those of the server.
+    pub(crate) fn has_extension(self, position: usize) -> bool {
+        self.0 & 1 << (FIRST_EXTENSION_BIT + position) != 0
+    }
+
+    /// The same, for a call whose questions cannot reach the client.
+    pub(crate) fn without_questions(self) -> Self {
+        Self(self.0 >> FIRST_EXTENSION_BIT << FIRST_EXTENSION_BIT)
     }
 }
 
-impl<'de> Deserialize<'de> for Capabilities {
-    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
-        #[derive(Deserialize)]
-        #[serde(expecting = "an object")]
-        struct Declared<'a> {
-            #[serde(borrow)]
-            elicitation: Option<Raw<'a>>,
-            #[serde(borrow)]
-            sampling: Option<Raw<'a>>,
-            #[serde(borrow)]
-            roots: Option<Raw<'a>>,
-        }
-        let declared = Declared::deserialize(from)?;
-        let forms = declared
-            .elicitation
+/// A client's capabilities as it sent them.
+#[derive(Deserialize)]
+#[serde(expecting = "an object", bound(deserialize = "'de: 'a"))]
+pub(crate) struct Declared<'a> {
+    elicitation: Option<Raw<'a>>,
+    sampling: Option<Raw<'a>>,
+    roots: Option<Raw<'a>>,
+    extensions: Option<Raw<'a>>,
+}
+
+impl Declared<'_> {
+    /// `offered` are the ids of the server's extensions.
+    pub(crate) fn capabilities<'a>(
+        &self,
+        offered: impl Iterator<Item = &'a String>,
+    ) -> Capabilities {
+        let forms = (self.elicitation.as_deref())
             .filter(|modes| !modes.contains("\"url\"") || modes.contains("\"form\""));
         // Some clients declare a capability as a boolean.
-        let bit = |value: Option<Raw<'_>>, capability: Capability| match value {
-            Some(value) if &*value != "false" => capability as u8,
-            _ => 0,
+        let bit = |value: Option<&str>, capability: Capability| match value {
+            None | Some("false") => 0,
+            Some(_) => capability as u32,
         };
-        Ok(Self(
-            bit(forms, Capability::Elicitation)
-                | bit(declared.sampling, Capability::Sampling)
-                | bit(declared.roots, Capability::Roots),
-        ))
+        let mut bits = bit(forms, Capability::Elicitation)
+            | bit(self.sampling.as_deref(), Capability::Sampling)
+            | bit(self.roots.as_deref(), Capability::Roots);
+        let mut offered = offered.enumerate().peekable();
+        if offered.peek().is_some()
+            && let Some(Ok(declared)) = self
+                .extensions
+                .as_deref()
+                .map(parse::<BTreeMap<String, Raw>>)
+        {
+            for (position, _) in offered.filter(|(_, id)| declared.contains_key(*id)) {
+                bits |= 1 << (FIRST_EXTENSION_BIT + position);
+            }
+        }
+        Capabilities(bits)
     }
 }
 
@@ -91,12 +118,12 @@ impl Session {
     pub(crate) fn parse(text: &str) -> Option<Self> {
         let (id, rest) = text.split_at_checked(32)?;
         let (revision, rest) = rest.strip_prefix('_')?.split_at_checked(10)?;
-        let (capabilities, menus) = rest.strip_prefix('_')?.split_at_checked(1)?;
+        let (capabilities, menus) = rest.strip_prefix('_')?.split_once('_')?;
         Some(Self {
             id: u128::from_str_radix(id, 16).ok()?,
             revision: Revision::parse(revision).filter(|revision| !revision.is_stateless())?,
             capabilities: Capabilities(capabilities.parse().ok()?),
-            menus: u64::from_str_radix(menus.strip_prefix('_')?, 16).ok()?,
+            menus: u64::from_str_radix(menus, 16).ok()?,
         })
     }
 }

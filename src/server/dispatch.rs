@@ -4,15 +4,16 @@ use futures_util::{StreamExt, stream};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::core::{Core, Server};
 use super::request::{Peer, Request, required, revision_of};
+use super::respond::{members_of, write_cache_hints};
 use super::sessions::Slot;
-use super::unless;
-use super::{Core, Server};
+use super::unless::unless;
 use crate::budget::UNCOUNTED_BYTES;
 use crate::catalog::List;
-use crate::ids::random;
+use crate::protocol::ids::random;
 use crate::protocol::{
-    Capabilities, LogLevel, Message, Raw, Response, Revision, RpcError, Session, Status, params_of,
+    Declared, LogLevel, Message, Raw, Response, Revision, RpcError, Session, Status, params_of,
     parse, parse_value,
 };
 
@@ -42,7 +43,7 @@ impl Server {
         peer: &Peer<'_>,
     ) -> Result<Option<Response>, RpcError> {
         let messages: Vec<Raw> = parse(text).map_err(RpcError::parse)?;
-        let limit = self.0.settings.max_batch.get();
+        let limit = self.0.settings.max_batch;
         if !peer.revision()?.has_batches() {
             return Err(RpcError::invalid_request(
                 "this revision has no batches; send each message by itself",
@@ -87,14 +88,14 @@ impl Server {
         peer: &Peer<'_>,
         uncounted: usize,
     ) -> Option<Response> {
-        let mut message = Message::default();
-        if let Err(rejection) = message.read(text) {
+        let message = match Message::read(text) {
+            Ok(message) => message,
             // HTTP must answer with some status, but a notification gets no message.
-            if rejection.is_notification && peer.mirror.is_none() {
-                return None;
+            Err(rejection) if rejection.is_notification && peer.mirror.is_none() => return None,
+            Err(rejection) => {
+                return Some(Response::error(rejection.id.as_deref(), rejection.error));
             }
-            return Some(Response::error(rejection.id.as_deref(), rejection.error));
-        }
+        };
         let (Some(id), Some(method)) = (message.id.as_deref(), message.method.as_deref()) else {
             let noticed = peer
                 .revision()
@@ -152,23 +153,6 @@ impl Server {
 }
 
 impl Core {
-    /// A complete result, with what the request's revision adds to each. `members` writes at least
-    /// one member.
-    pub(super) fn respond(
-        &self,
-        request: &Request<'_>,
-        size: usize,
-        members: impl FnOnce(&mut Vec<u8>),
-    ) -> Response {
-        Response::result(request.id, size, |out| {
-            members(out);
-            if request.revision.is_stateless() {
-                out.push(b',');
-                out.extend_from_slice(self.stateless_members.as_bytes());
-            }
-        })
-    }
-
     /// Notifications, and answers to our own requests.
     fn take_notice(&self, message: &Message<'_>, text: &str, peer: &Peer<'_>) {
         #[derive(Deserialize)]
@@ -211,8 +195,8 @@ impl Core {
             ));
         }
         let snapshot = self.catalog.snapshot();
-        let menu = snapshot.menu(list, &request.peer.origin.caller);
-        Ok(self.respond(request, menu.json.len(), |out| {
+        let menu = snapshot.menu(list, &request.peer.requester.caller);
+        Ok(self.respond(request, menu.json.len(), None, |out| {
             out.extend_from_slice(members_of(&menu.json));
             write_cache_hints(out, request);
         }))
@@ -226,6 +210,9 @@ impl Core {
             "completions": {},
             "logging": {},
         });
+        if !self.about.extensions.is_empty() {
+            members["capabilities"]["extensions"] = json!(self.about.extensions);
+        }
         if let Some(instructions) = &self.about.instructions {
             members["instructions"] = json!(instructions);
         }
@@ -234,7 +221,7 @@ impl Core {
 
     fn discover(&self, request: &Request<'_>) -> Response {
         let result = self.introduction(json!({ "supportedVersions": self.about.revisions }));
-        self.respond(request, result.len(), |out| {
+        self.respond(request, result.len(), None, |out| {
             out.extend_from_slice(members_of(result.as_bytes()));
             write_cache_hints(out, request);
         })
@@ -253,20 +240,24 @@ impl Core {
             .map_or(Revision::NEWEST_HANDSHAKE, |revision| {
                 revision.min(Revision::NEWEST_HANDSHAKE)
             });
-        let capabilities = asked
-            .capabilities
-            .and_then(|it| parse::<Capabilities>(&it).ok());
+        let capabilities = asked.capabilities.and_then(|it| {
+            Some(
+                parse::<Declared>(&it)
+                    .ok()?
+                    .capabilities(self.about.extensions.keys()),
+            )
+        });
         let session = Session {
             id: random(),
             revision,
             capabilities: capabilities.unwrap_or_default(),
-            menus: self.catalog.snapshot().hash(&request.peer.origin.caller),
+            menus: self.catalog.snapshot().hash(&request.peer.requester.caller),
         };
         let result = self.introduction(json!({
             "protocolVersion": revision.as_str(),
             "serverInfo": self.about.implementation(),
         }));
-        let response = self.respond(request, result.len(), |out| {
+        let response = self.respond(request, result.len(), None, |out| {
             out.extend(members_of(result.as_bytes()))
         });
         Ok(Response {
@@ -305,17 +296,4 @@ impl Core {
 
 fn empty(request: &Request<'_>) -> Response {
     Response::result(request.id, 0, |_| {})
-}
-
-/// What lies between the braces of a serialised object.
-fn members_of(object: &[u8]) -> &[u8] {
-    &object[1..object.len() - 1]
-}
-
-/// Nothing is fresh for any time, since a rebuild can change every answer and asking again is cheap.
-/// Nothing is public, since a shared cache would hand it out without a token.
-pub(super) fn write_cache_hints(out: &mut Vec<u8>, request: &Request<'_>) {
-    if request.revision.is_stateless() {
-        out.extend_from_slice(br#","ttlMs":0,"cacheScope":"private""#);
-    }
 }

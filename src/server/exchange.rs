@@ -5,8 +5,8 @@ use std::task::{Context, Poll};
 
 use futures_util::future::{LocalBoxFuture, poll_fn};
 
+use crate::handler::Outbox;
 use crate::protocol::Response;
-use crate::tool::Outbox;
 
 pub(crate) enum Event {
     Message(Vec<u8>),

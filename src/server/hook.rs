@@ -1,9 +1,9 @@
 //! Code that wraps every call.
 
-use crate::tool::error::Result;
-use crate::tool::{Context, Entry, Kind, Questions, Reply, Running};
+use crate::error::Result;
+use crate::handler::{Context, Entry, Kind, Questions, Reply, Running};
 
-pub(super) trait Hook: Send + Sync {
+pub(crate) trait Hook: Send + Sync {
     fn around<'a>(&'a self, call: Call<'a>) -> Running<'a>;
 }
 
@@ -43,6 +43,11 @@ impl<'a> Call<'a> {
     /// The arguments as the client sent them: JSON text, or empty if there were none.
     pub fn arguments(&self) -> &'a str {
         self.arguments
+    }
+
+    /// Whether another tool makes this call, with [`Context::call`].
+    pub fn is_nested(&self) -> bool {
+        self.questions.depth > 0
     }
 
     /// What the handler will see.

@@ -1,20 +1,13 @@
-//! The limits on calls, streams and their rate, and on what one message may hold.
+//! The limits on calls and streams, and on what one message may hold.
 
-use std::net::IpAddr;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use governor::clock::Clock;
-use governor::{DefaultKeyedRateLimiter, Quota, RateLimiter};
-
 use crate::budget::Budget;
-use crate::config::Settings;
+use crate::error::{Cause, Error, Result};
 use crate::protocol::string_end;
-use crate::tool::Origin;
-use crate::tool::error::{Cause, Error, Result};
+use crate::settings::ServerSettings;
 
-/// The rate limiter forgets idle callers once in this many calls.
-const CALLS_BETWEEN_SWEEPS: usize = 4096;
 /// A message is held as it came, as arguments, and often again as a result and its reply.
 pub(crate) const COPIES_OF_A_MESSAGE: usize = 4;
 /// About what one JSON value takes once it is parsed, however short its text.
@@ -29,53 +22,28 @@ pub(super) struct Limits {
     pub budget: Arc<Budget>,
     pub calls: Gauge,
     pub streams: Gauge,
-    rate: Option<(DefaultKeyedRateLimiter<RateKey>, AtomicUsize)>,
-}
-
-#[derive(Clone, PartialEq, Eq, Hash)]
-enum RateKey {
-    Subject(String),
-    Address(Option<IpAddr>),
 }
 
 impl Limits {
-    pub(super) fn new(settings: &Settings) -> Self {
+    pub(super) fn new(settings: &ServerSettings, budget: Arc<Budget>) -> Self {
         Self {
-            budget: Budget::new(settings.memory_budget()),
-            calls: Gauge::new(settings.max_calls.get(), "MCP_MAX_CALLS"),
-            streams: Gauge::new(settings.max_streams.get(), "MCP_MAX_STREAMS"),
-            rate: (settings.rate_limit)
-                .map(|rate| (RateLimiter::keyed(Quota::per_minute(rate)), 0.into())),
+            budget,
+            calls: Gauge::new(settings.max_calls, "MCP_MAX_CALLS"),
+            streams: Gauge::new(settings.max_streams, "MCP_MAX_STREAMS"),
         }
     }
 
-    pub(super) fn admit_call(&self, origin: &Origin) -> Result<Share<'_>> {
-        if let Some((limiter, calls)) = &self.rate {
-            if calls.fetch_add(1, Relaxed) % CALLS_BETWEEN_SWEEPS == 0 {
-                limiter.retain_recent();
-                limiter.shrink_to_fit();
-            }
-            let subject = origin
-                .caller
-                .subject()
-                .map(|subject| RateKey::Subject(subject.into()));
-            if let Err(wait) =
-                limiter.check_key(&subject.unwrap_or(RateKey::Address(origin.address)))
-            {
-                let seconds = wait.wait_time_from(limiter.clock().now()).as_secs() + 1;
-                return Err(Error(Cause::RateLimited(seconds)));
-            }
-        }
+    pub(super) fn admit_call(&self) -> Result<Share<'_>> {
         self.calls.take_beside(self.budget.lingering())
     }
 }
 
 /// The memory that serving `message` may take. The error says that it holds too many values.
-pub(crate) fn weigh(message: &[u8], settings: &Settings) -> Result<usize, String> {
+pub(crate) fn weigh(message: &[u8], settings: &ServerSettings) -> Result<usize, String> {
     if message.len() <= SHORT_MESSAGE_BYTES {
         return Ok(0);
     }
-    let limit = VALUES_ALWAYS_ALLOWED.max(settings.max_request_bytes.get() / BYTES_FOR_EACH_VALUE);
+    let limit = VALUES_ALWAYS_ALLOWED.max(settings.max_request_bytes / BYTES_FOR_EACH_VALUE);
     match count_values(message) {
         values if values <= limit => {
             Ok(message.len() * COPIES_OF_A_MESSAGE + values * BYTES_OF_A_VALUE)

@@ -4,16 +4,17 @@ use std::rc::Rc;
 
 use serde_json::value::RawValue;
 
+use super::about::About;
 use super::sessions::Client;
+use crate::handler::{Listener, LogFilter, Outbox, Requester};
 use crate::protocol::{
     Capabilities, Mirror, Params, Revision, RpcError, Session, check_header, check_plain_header,
     single_version,
 };
-use crate::tool::{Listener, LogFilter, Origin, Outbox};
 
 /// What a transport knows about the sender of a message.
 pub(crate) struct Peer<'a> {
-    pub origin: Origin,
+    pub requester: Requester,
     /// From a session id, or on stdio from the connection itself.
     pub session: Option<Session>,
     /// Only HTTP has headers.
@@ -26,7 +27,7 @@ pub(crate) struct Peer<'a> {
 impl Peer<'_> {
     pub(super) fn client(&self) -> Option<Client> {
         self.session
-            .map(|session| (session.id, &self.origin.caller).into())
+            .map(|session| (session.id, &self.requester.caller).into())
     }
 
     /// The revision of a message that does not name one itself.
@@ -103,25 +104,28 @@ fn missing_meta(key: &str) -> RpcError {
 }
 
 impl Request<'_> {
-    pub(super) fn capabilities(&self) -> Capabilities {
-        let declared = match self.revision.is_stateless() {
-            true => self.params.meta.capabilities,
-            // A handshake client's questions travel on the stream.
-            false => self
-                .peer
-                .session
-                .filter(|_| self.peer.takes_stream)
-                .map(|it| it.capabilities),
-        };
-        declared.unwrap_or_default()
+    pub(super) fn capabilities(&self, about: &About) -> Capabilities {
+        if self.revision.is_stateless() {
+            let declared = self.params.meta.capabilities.as_ref();
+            return declared.map_or_else(Capabilities::default, |it| {
+                it.capabilities(about.extensions.keys())
+            });
+        }
+        let declared = (self.peer.session).map_or_else(Capabilities::default, |it| it.capabilities);
+        // A handshake client's questions travel on the stream.
+        if self.peer.takes_stream {
+            declared
+        } else {
+            declared.without_questions()
+        }
     }
 
-    pub(super) fn origin(&self) -> Origin {
-        let mut origin = self.peer.origin.clone();
+    pub(super) fn requester(&self) -> Requester {
+        let mut requester = self.peer.requester.clone();
         if let Some(traceparent) = &self.params.meta.traceparent {
-            origin.trace(traceparent);
+            requester.trace(traceparent);
         }
-        origin
+        requester
     }
 
     pub(super) fn listener(&self) -> Option<Listener> {

@@ -8,8 +8,8 @@ use std::time::{Duration, Instant};
 use serde_json::Value;
 use tokio::sync::oneshot;
 
+use crate::handler::Caller;
 use crate::protocol::{LogLevel, RpcError};
-use crate::tool::Caller;
 
 pub(super) const DEFAULT_LOG_LEVEL: LogLevel = LogLevel::Info;
 /// The most that the URIs which one client watches may add up to.

@@ -2,5 +2,7 @@
 
 pub mod calculator;
 pub mod clock;
+pub mod files;
+pub mod net;
 pub mod system;
 pub mod web;

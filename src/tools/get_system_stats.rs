@@ -1,3 +1,5 @@
+#![cfg(feature = "toolbox")]
+
 use std::path::Path;
 
 use toolrack::prelude::*;

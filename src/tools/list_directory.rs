@@ -1,3 +1,5 @@
+#![cfg(feature = "toolbox")]
+
 use toolrack::page;
 use toolrack::prelude::*;
 use toolrack::workspace::{Entry, Workspace};

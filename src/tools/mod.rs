@@ -1,6 +1,6 @@
 //! Every `.rs` file in this folder is compiled in. There is no list to edit.
 
-automod::dir!("src/tools");
+automod::dir!("src/tools"); // If this line fails, a file's name is no module name: rename it to something like my_tool.rs.
 
-// `toolrack dev` changes this variable when a file comes or goes, which has cargo look again.
-const _: Option<&str> = option_env!("TOOLRACK_DEV_FILES");
+// This has cargo look at the folder again when a file comes or goes; build.rs explains how.
+const _: &[u8] = include_bytes!(env!("TOOLS_FOLDER"));

@@ -1,3 +1,5 @@
+#![cfg(feature = "toolbox")]
+
 use toolrack::prelude::*;
 use toolrack::workspace::Workspace;
 

@@ -1,9 +1,8 @@
-mod graphemes;
-
 use toolrack::prelude::*;
+use unicode_segmentation::UnicodeSegmentation;
 
 /// Longer text would keep a worker from other calls for too long.
-const MAX_BYTES_ON_WORKER: usize = 256 << 10;
+const MAX_BYTES_ON_WORKER: usize = 32 << 10;
 
 /// Reverses text by the characters that a reader sees, so accents, flags and emoji stay whole.
 #[derive(Deserialize, JsonSchema, Validate)]
@@ -30,12 +29,12 @@ impl Tool for ReverseText {
     const ANNOTATIONS: Annotations = Annotations::READ_ONLY;
 
     async fn call(Input { text }: Input, context: &Context) -> Result<Output> {
-        let reversed_text = if text.len() <= MAX_BYTES_ON_WORKER {
-            graphemes::reverse(&text)
+        let is_short = text.len() <= MAX_BYTES_ON_WORKER;
+        let reverse = move || text.graphemes(true).rev().collect();
+        let reversed_text = if is_short {
+            reverse()
         } else {
-            context
-                .compute(move |_| Ok(graphemes::reverse(&text)))
-                .await?
+            context.compute(move |_| Ok(reverse())).await?
         };
         Ok(Output { reversed_text })
     }

@@ -1,3 +1,5 @@
+#![cfg(feature = "toolbox")]
+
 use toolrack::Catalog;
 use toolrack::net::Fetcher;
 use toolrack::page::PAGE_CHARS;

@@ -13,10 +13,10 @@ use tokio::sync::Notify;
 use tokio::task::JoinSet;
 
 use crate::budget::{Hold, Lane, UNCOUNTED_BYTES};
+use crate::error::{Error, Result};
+use crate::handler::{Caller, Requester};
 use crate::protocol::{Capabilities, Response, Revision, RpcError, Session, Status};
 use crate::server::{Event, Exchange, Peer, Server, weigh};
-use crate::tool::error::{Error, Result};
-use crate::tool::{Caller, Origin};
 
 /// While this much is unwritten, no request is read and no handler goes on.
 const MAX_UNWRITTEN_BYTES: usize = 16 << 20;
@@ -112,7 +112,7 @@ impl Connection {
         input: impl AsyncRead + Unpin,
         running: &mut JoinSet<()>,
     ) -> io::Result<()> {
-        let limit = self.server.core().settings.max_request_bytes.get();
+        let limit = self.server.core().settings.max_request_bytes;
         let mut input = BufReader::with_capacity(READ_BUFFER_BYTES, input);
         let mut is_watching = false;
         loop {
@@ -177,7 +177,7 @@ impl Connection {
         Exchange::new(|outbox| async move {
             let _hold = hold;
             let peer = Peer {
-                origin: Origin::default(),
+                requester: Requester::default(),
                 session,
                 mirror: None,
                 outbox: &outbox,

@@ -213,7 +213,7 @@ fn a_mistake_names_the_file_line_and_key() {
         (
             "default = 20",
             "default = 60",
-            ":10: api.tasks.tools.find.inputs.limit.default: 60 is greater",
+            ":10: api.tasks.tools.find.inputs.limit.default: 60 must be at most 50",
         ),
         (
             "maximum = 50",

@@ -70,7 +70,6 @@ async fn each_failure_has_its_status_and_code() {
         "[".repeat(10_000),
         "]".repeat(10_000)
     );
-    let chunks = futures_util::stream::iter([Ok::<_, std::io::Error>(" ".repeat(30_001))]);
     let post = |tool: &str| server.post(&format!("/invoke/{tool}"));
     for (request, status, code) in [
         (post("flat").body("{oops"), 400, "invalid_json"),
@@ -91,7 +90,9 @@ async fn each_failure_has_its_status_and_code() {
         ),
         (post("flat").body(" ".repeat(30_001)), 413, "too_large"),
         (
-            post("flat").body(reqwest::Body::wrap_stream(chunks)),
+            post("flat")
+                .header("Transfer-Encoding", "chunked")
+                .body(" ".repeat(40_000)),
             413,
             "too_large",
         ),

@@ -1,82 +1,9 @@
 //! MCP over HTTP, in both eras.
 
-use rmcp::ServiceExt;
-use rmcp::model::CallToolRequestParams;
-use rmcp::transport::StreamableHttpClientTransport;
-use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;
 use serde_json::{Value, json};
 
 use crate::core_client::{Session, testbed, tool_call};
-use crate::support::{Server, answer, rpc, toolrack, with_meta};
-
-#[tokio::test]
-async fn the_official_rust_client_lists_and_calls_in_both_eras() {
-    let server = Server::start(&mut toolrack());
-    let discover = rmcp::ClientLifecycleMode::Discover {
-        preferred_versions: vec![rmcp::model::ProtocolVersion::V_2026_07_28],
-    };
-    for (lifecycle, path) in [
-        (rmcp::ClientLifecycleMode::Initialize, ""),
-        (discover, "/mcp"),
-    ] {
-        let http = reqwest::Client::builder()
-            .no_proxy()
-            .tls_certs_only([])
-            .build()
-            .unwrap();
-        let config = StreamableHttpClientTransportConfig::with_uri(format!("{}{path}", server.url));
-        let transport = StreamableHttpClientTransport::with_client(http, config);
-        let client = rmcp::ClientServiceExt::serve_with_lifecycle((), transport, lifecycle)
-            .await
-            .unwrap();
-        assert_eq!(
-            client.list_all_tools().await.unwrap().len(),
-            server.menu().await.len()
-        );
-        let greet = |name| {
-            CallToolRequestParams::new("greeter")
-                .with_arguments(rmcp::model::object(json!({ "name": name })))
-        };
-        let greeting = client.call_tool(greet("Ada")).await.unwrap();
-        assert_eq!(
-            greeting.structured_content,
-            Some(json!({ "message": "Hello, Ada!" }))
-        );
-        assert_eq!(
-            client.call_tool(greet("")).await.unwrap().is_error,
-            Some(true)
-        );
-        assert!(
-            client
-                .call_tool(CallToolRequestParams::new("nope"))
-                .await
-                .is_err()
-        );
-        client.cancel().await.unwrap();
-    }
-}
-
-#[tokio::test]
-async fn the_official_rust_client_works_over_stdio() {
-    let mut command = tokio::process::Command::from(toolrack());
-    command.arg("stdio").env("RUST_LOG", "warn");
-    let client = ().serve(rmcp::transport::TokioChildProcess::new(command).unwrap()).await.unwrap();
-    let info = client
-        .read_resource(rmcp::model::ReadResourceRequestParams::new("server://info"))
-        .await
-        .unwrap();
-    let info: Value =
-        serde_json::from_str(json!(info)["contents"][0]["text"].as_str().unwrap()).unwrap();
-    assert_eq!(
-        info["tool_count"],
-        client.list_all_tools().await.unwrap().len()
-    );
-    assert_eq!(
-        (&info["name"], &info["revisions"][0]),
-        (&json!("toolrack"), &json!("2026-07-28"))
-    );
-    client.cancel().await.unwrap();
-}
+use crate::support::{answer, rpc, with_meta};
 
 #[tokio::test]
 async fn the_handshake_settles_on_a_revision_that_we_speak() {

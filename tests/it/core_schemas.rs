@@ -1,6 +1,7 @@
 //! Published schemas: portable, and true to what is enforced and returned.
 
 use serde_json::{Value, json};
+use toolrack::extend::schema::Validator;
 
 use crate::core_client::testbed;
 use crate::support::{Server, toolrack};
@@ -119,7 +120,7 @@ async fn results_are_complete_in_each_half_and_fit_their_schema() {
         assert_eq!(text, result["structuredContent"]);
         assert_eq!(schema["type"], "object");
         assert!(
-            jsonschema::is_valid(&schema, &text),
+            Validator::new(&schema).unwrap().is_valid(&text),
             "{text} against {schema}"
         );
     }
@@ -147,7 +148,11 @@ async fn a_large_integer_is_never_where_javascript_would_round_it() {
     let result = server.call("flat", arguments.clone()).await;
     assert_eq!(result["structuredContent"]["big"], u64::MAX.to_string());
     let schema = &tool(&server, "flat").await["outputSchema"];
-    assert!(jsonschema::is_valid(schema, &result["structuredContent"]));
+    assert!(
+        Validator::new(schema)
+            .unwrap()
+            .is_valid(&result["structuredContent"])
+    );
     assert_eq!(server.invoke("flat", arguments).await.1["big"], u64::MAX);
 }
 
@@ -264,7 +269,7 @@ async fn schema_and_validator_agree_at_every_boundary() {
     let mut verdicts = [0, 0];
     for (server, tool) in tools {
         let (name, schema) = (tool["name"].as_str().unwrap(), &tool["inputSchema"]);
-        let validator = jsonschema::validator_for(schema).unwrap();
+        let validator = Validator::new(schema).unwrap();
         for mut arguments in boundary_values(schema) {
             let is_valid = validator.is_valid(&arguments);
             for (key, meaningful) in MEANINGFUL_TEXT {

@@ -25,7 +25,7 @@ fn a_bad_setting_stops_start_up_by_name() {
         let log = failure_of(toolrack().env("MCP_HTTP_PORT", "0").env(setting, value));
         assert!(log.contains(setting), "{setting}: {log}");
     }
-    assert!(failure_of(toolrack().env("PORT", "http")).contains("PORT must be"));
+    assert!(failure_of(toolrack().env("PORT", "http")).contains("or 'PORT'"));
 }
 
 #[test]

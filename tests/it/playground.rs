@@ -1,6 +1,7 @@
 //! The page's headers and `/openapi.json`. The playground suite drives the page in a browser.
 
 use serde_json::{Value, json};
+use toolrack::extend::schema::Validator;
 
 use crate::support::{Server, answer, example, toolrack};
 
@@ -34,7 +35,7 @@ async fn the_page_and_its_files_need_no_token_and_are_locked_down() {
 }
 
 /// What the document promises for an operation, at `pointer` below it.
-fn promise(document: &Value, tool: &str, pointer: &str) -> jsonschema::Validator {
+fn promise(document: &Value, tool: &str, pointer: &str) -> Validator {
     let mut part = document["paths"][format!("/invoke/{tool}")]["post"]
         .pointer(pointer)
         .unwrap();
@@ -43,7 +44,7 @@ fn promise(document: &Value, tool: &str, pointer: &str) -> jsonschema::Validator
     }
     let mut schema = part["content"]["application/json"]["schema"].clone();
     schema["components"] = document["components"].clone();
-    jsonschema::validator_for(&schema).unwrap()
+    Validator::new(&schema).unwrap()
 }
 
 #[tokio::test]

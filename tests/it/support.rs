@@ -153,6 +153,8 @@ impl Server {
             .next()
             .unwrap()
             .to_owned();
+        #[expect(deprecated, reason = "it is the provider that the product builds")]
+        let _ = rustls::crypto::ring::default_provider().install_default();
         // Tests speak plain HTTP, and loading the system's certificates is slow.
         let client = reqwest::Client::builder()
             .no_proxy()

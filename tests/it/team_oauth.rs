@@ -3,14 +3,14 @@
 use std::time::Instant;
 
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD as BASE64, Engine};
-use jsonwebtoken::{EncodingKey, Header, get_current_timestamp};
+use jsonwebtoken::get_current_timestamp;
 use reqwest::RequestBuilder;
 use serde_json::{Value, json};
 
 use crate::api_support::assert_has;
 use crate::core_client::tool_call;
 use crate::support::{Server, answer, example, failure_of, rpc};
-use crate::team_support::{ALL_SCOPES, Issuer, Key, PUBLIC_URL, status_and, wait_for_status};
+use crate::team_support::{ALL_SCOPES, Issuer, Key, PUBLIC_URL, jwt, status_and, wait_for_status};
 
 const METADATA: &str =
     r#"resource_metadata="https://mcp.example/.well-known/oauth-protected-resource/mcp""#;
@@ -116,8 +116,9 @@ async fn each_bad_token_is_refused_on_every_route_with_its_reason() {
     let good = issuer.key.sign(&claims);
     let encode = |part: &Value| BASE64.encode(part.to_string());
     let with_secret = |secret: &[u8]| {
-        let key = EncodingKey::from_secret(secret).unwrap();
-        jsonwebtoken::encode(&Header::default(), &claims, &key).unwrap()
+        jwt(&json!({ "alg": "HS256" }), &claims, |text| {
+            hmac_sha256::HMAC::mac(text, secret)
+        })
     };
     let edited = encode(&issuer.claims(json!({ "sub": "root" })));
     let bad = [
@@ -274,7 +275,7 @@ fn a_half_made_or_unsafe_setup_stops_start_up() {
     for (settings, expected) in [
         (&[issuer][..], "needs MCP_PUBLIC_URL"),
         (&[url], "MCP_PUBLIC_URL lets other machines in"),
-        (&[url, (issuer.0, " ")], "it is empty"),
+        (&[url, (issuer.0, " ")], "MCP_OAUTH_ISSUER is empty"),
         (
             &[url, (issuer.0, "ftp://127.0.0.1:0")],
             "must be the https:// URL",
@@ -290,7 +291,7 @@ fn a_half_made_or_unsafe_setup_stops_start_up() {
         (&[("MCP_OAUTH_REQUIRED_SCOPES", "staff")], "--oauth-issuer"),
         (
             &[issuer, url, ("MCP_OAUTH_REQUIRED_SCOPES", ",")],
-            "it is empty",
+            "MCP_OAUTH_REQUIRED_SCOPES is empty",
         ),
         (&[issuer, url, ("MCP_OAUTH_SCOPES", "a\"b")], "no quote"),
     ] {

@@ -7,9 +7,11 @@ use std::process::Command;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use aws_lc_rs::signature::{ECDSA_P256_SHA256_FIXED_SIGNING, EcdsaKeyPair};
-use jsonwebtoken::{Algorithm, EncodingKey, Header, get_current_timestamp, jwk::Jwk};
+use base64::prelude::{BASE64_URL_SAFE_NO_PAD as BASE64, Engine};
+use jsonwebtoken::get_current_timestamp;
 use reqwest::RequestBuilder;
+use ring::rand::SystemRandom;
+use ring::signature::{ECDSA_P256_SHA256_FIXED_SIGNING as ES256, EcdsaKeyPair, KeyPair};
 use serde_json::{Value, json};
 
 use crate::support::{PATIENCE, Server, example};
@@ -24,29 +26,48 @@ pub fn team(settings: &[(&str, &str)]) -> Server {
 
 pub struct Key {
     pub id: Option<String>,
-    private: EncodingKey,
+    pair: EcdsaKeyPair,
 }
 
 impl Key {
     pub fn new(id: &str) -> Self {
-        let pair = EcdsaKeyPair::generate(&ECDSA_P256_SHA256_FIXED_SIGNING).unwrap();
+        let random = SystemRandom::new();
+        let private = EcdsaKeyPair::generate_pkcs8(&ES256, &random).unwrap();
         Self {
             id: Some(id.to_owned()),
-            private: EncodingKey::from_ec_der(pair.to_pkcs8v1().unwrap().as_ref()),
+            pair: EcdsaKeyPair::from_pkcs8(&ES256, private.as_ref(), &random).unwrap(),
         }
     }
 
     pub fn jwk(&self) -> Value {
-        let mut jwk = Jwk::from_encoding_key(&self.private, Algorithm::ES256).unwrap();
-        jwk.common.key_id.clone_from(&self.id);
-        json!(jwk)
+        let (x, y) = self.pair.public_key().as_ref()[1..].split_at(32);
+        self.named(json!({ "kty": "EC", "crv": "P-256", "alg": "ES256", "x": BASE64.encode(x), "y": BASE64.encode(y) }))
     }
 
     pub fn sign(&self, claims: &Value) -> String {
-        let mut header = Header::new(Algorithm::ES256);
-        header.kid.clone_from(&self.id);
-        jsonwebtoken::encode(&header, claims, &self.private).unwrap()
+        let header = self.named(json!({ "typ": "JWT", "alg": "ES256" }));
+        jwt(&header, claims, |text| {
+            self.pair.sign(&SystemRandom::new(), text).unwrap()
+        })
     }
+
+    fn named(&self, mut object: Value) -> Value {
+        if let Some(id) = &self.id {
+            object["kid"] = json!(id);
+        }
+        object
+    }
+}
+
+pub fn jwt<S: AsRef<[u8]>>(
+    header: &Value,
+    claims: &Value,
+    sign: impl FnOnce(&[u8]) -> S,
+) -> String {
+    let signed = [header, claims]
+        .map(|part| BASE64.encode(part.to_string()))
+        .join(".");
+    format!("{signed}.{}", BASE64.encode(sign(signed.as_bytes())))
 }
 
 #[derive(Default)]

@@ -58,7 +58,9 @@ impl Maze {
             deny_paths: deny.iter().map(ToString::to_string).collect(),
             ..Settings::default()
         };
-        Workspace::open(&settings, false, Some(&self.top.join("door/sub/own.toml"))).unwrap()
+        Workspace::open(&settings, false, Some(&self.top.join("door/sub/own.toml")))
+            .unwrap()
+            .protecting_name("toolrack.toml")
     }
 
     fn random_path(&self, rng: &mut fastrand::Rng) -> PathBuf {

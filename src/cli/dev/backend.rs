@@ -15,7 +15,7 @@ use tokio::process::Command;
 use tokio::time::timeout;
 
 use super::process::Group;
-use crate::{Error, Result};
+use crate::cli::{Failure, Result};
 
 const START_LIMIT: Duration = Duration::from_secs(60);
 
@@ -35,11 +35,11 @@ pub(super) async fn start(mut command: Command) -> Result<(Backend, Group)> {
     let ready = async {
         tokio::select! {
             Ok(port) = lifeline.read_u16() => Ok(port),
-            status = process.wait() => Err(Error::refuse(format!("it stopped at start-up ({})", status?))),
+            status = process.wait() => Err(Failure::from(format!("it stopped at start-up ({})", status?))),
         }
     };
     let port = timeout(START_LIMIT, ready).await.map_err(|_| {
-        Error::refuse(format!(
+        Failure::from(format!(
             "it was not ready after {} s",
             START_LIMIT.as_secs()
         ))

@@ -1,6 +1,5 @@
 //! Runs `cargo build`, and learns from it what was built and from which files.
 
-use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
@@ -12,8 +11,7 @@ use tokio::process::Command;
 
 use super::process::Group;
 use crate::cli::new::file_name::{TOOLS, fault_of};
-use crate::ids::fingerprint;
-use crate::{Error, Result};
+use crate::cli::{Failure, Result};
 
 /// What `cargo run` told us about our own package. Build scripts of dependencies that watch
 /// these variables would run again, and all that depends on them would be rebuilt.
@@ -60,8 +58,9 @@ impl Cargo {
 
     /// Builds, with the compiler's messages going to our stderr.
     pub(super) async fn build(&self) -> Result<Build> {
+        self.check_file_names()?;
         let mut cargo = Group::spawn(self.command())
-            .map_err(|error| Error::refuse(format!("cannot run cargo: {error}")))?;
+            .map_err(|error| Failure::from(format!("cannot run cargo: {error}")))?;
         let mut build = Build::default();
         let mut programs = Vec::new();
         let stdout = cargo.leader.stdout.take().ok_or("cargo has no stdout")?;
@@ -104,24 +103,26 @@ impl Cargo {
             .args(&self.args)
             .stdin(Stdio::null())
             .stdout(Stdio::piped());
-        // These let build.rs stay out of it, so that a tool edit leaves the library alone. It
-        // does run when it has a bad file name to explain.
-        let files = self.tool_files();
-        let hash = fingerprint(format!("{files:?}"));
-        command.env("TOOLRACK_DEV_FILES", hash.to_string());
-        match files.iter().find_map(|name| fault_of(name)) {
-            Some(_) => command.env_remove("TOOLRACK_DEV"),
-            None => command.env("TOOLRACK_DEV", "1"),
-        };
         command
     }
 
-    fn tool_files(&self) -> BTreeSet<String> {
-        let entries = fs::read_dir(self.root.join(TOOLS)).into_iter().flatten();
-        let names = entries
+    /// The compiler's own message for such a name is obscure, and it passes over `main.rs` in silence.
+    fn check_file_names(&self) -> Result<()> {
+        for file in fs::read_dir(self.root.join(TOOLS))
+            .into_iter()
             .flatten()
-            .map(|entry| entry.file_name().to_string_lossy().into_owned());
-        names.filter(|name| name.ends_with(".rs")).collect()
+            .flatten()
+        {
+            let name = file.file_name().to_string_lossy().into_owned();
+            if let Some(fault) = fault_of(&name) {
+                let name = name.escape_debug();
+                return Err(format!(
+                    "{TOOLS}/{name}: {fault}; rename it to something like my_tool.rs"
+                )
+                .into());
+            }
+        }
+        Ok(())
     }
 
     fn choose(&self, mut programs: Vec<PathBuf>) -> Result<PathBuf> {
@@ -130,7 +131,7 @@ impl Cargo {
             programs.retain(|program| program.file_name() == Some(&self.program));
         }
         programs.pop().ok_or_else(|| {
-            Error::refuse(format!(
+            Failure::from(format!(
                 "cargo built {built} programs; name the server with `dev -- --bin NAME`"
             ))
         })

@@ -9,23 +9,25 @@ mod watch;
 
 use std::ffi::OsString;
 use std::net::SocketAddr;
-use std::path::Path;
 
 use clap::Args;
 
 use self::build::Cargo;
 use self::supervisor::Supervisor;
+use super::options::Options;
 use super::package;
-use super::serve::Serve;
-use crate::Result;
-use crate::server::Builder;
-use crate::transport::http::{Routes, listen};
+use super::serve::Site;
+use crate::cli::Result;
+use crate::transport::http::sockets;
 use crate::transport::stop_signal;
-use crate::workspace::{self, Workspace};
+#[cfg(feature = "toolbox")]
+use crate::workspace::Workspace;
+use crate::{Builder, Settings};
 
 /// Tells a server that its clients may have last seen another build.
 const RELOADED: &str = "TOOLRACK_RELOADED";
 /// What decides which code the next build runs.
+#[cfg(feature = "toolbox")]
 const BUILD_INPUTS: [&str; 6] = [
     "*.rs",
     "Cargo.toml",
@@ -44,64 +46,59 @@ pub(super) struct Dev {
     #[arg(long, hide = true)]
     behind: Option<SocketAddr>,
     #[command(flatten)]
-    serve: Serve,
+    options: Options<true>,
 }
 
 impl Dev {
     pub(super) async fn run(self, builder: Builder) -> Result<()> {
         let root = package::root()?;
+        let settings = self.options.settings(&builder)?;
         if let Some(public) = self.behind {
-            return serve_behind(public, self.serve, builder, &root).await;
+            #[cfg(feature = "toolbox")]
+            let settings = keep_tools_from_the_build(settings, &root)?;
+            return serve_behind(public, builder, &settings).await;
         }
-        let sockets = listen::bind(&self.serve.http)?;
+        let listeners = sockets::bind(&settings.http)?;
         // Each build parses the options anew, so they go on as they were typed.
         let mut args: Vec<_> = std::env::args_os()
             .skip(1)
             .take_while(|arg| arg != "--")
             .collect();
-        args.push(format!("--behind={}", sockets[0].local_addr()?).into());
-        let needs_state_key = self.serve.options.server.state_key.is_none();
+        args.push(format!("--behind={}", listeners[0].local_addr()?).into());
+        let needs_state_key = settings.server.state_key.is_none();
         let cargo = Cargo::new(root.clone(), self.cargo_args)?;
         let (supervisor, backends) = Supervisor::new(cargo, &root, args, needs_state_key)?;
         tokio::select! {
-            ended = relay::start(sockets, backends, &self.serve)? => Ok(ended?),
+            ended = relay::start(listeners, backends, &settings)? => Ok(ended?),
             ended = supervisor.run() => ended,
         }
     }
 }
 
-async fn serve_behind(
-    public: SocketAddr,
-    mut serve: Serve,
-    builder: Builder,
-    package: &Path,
-) -> Result<()> {
-    keep_tools_from_the_build(&mut serve.options.workspace, package)?;
-    let server = serve.build(builder).await?;
-    let routes = Routes::new(server.clone(), &serve.http)?;
+async fn serve_behind(public: SocketAddr, builder: Builder, settings: &Settings) -> Result<()> {
+    let is_reloaded = std::env::var_os(RELOADED).is_some();
+    let site = Site::new(builder, settings, is_reloaded).await?;
     let stop = stop_signal()?;
-    if std::env::var_os(RELOADED).is_none() {
-        serve.announce(&server, &routes, public);
+    if !is_reloaded {
+        site.announce(settings, public);
     }
-    listen::serve(
-        routes,
-        vec![backend::open_private_port()?],
-        &serve.http,
-        stop,
-    )
-    .await
+    let listeners = vec![backend::open_private_port()?];
+    Ok(sockets::serve(site.routes, listeners, &settings.http, stop).await?)
 }
 
-/// Otherwise leave to write files would be leave to run code, since `dev` builds what is saved.
-fn keep_tools_from_the_build(settings: &mut workspace::Settings, package: &Path) -> Result<()> {
-    if settings.allow_write
-        && let Ok(root) = Workspace::open(settings, false, None)?.root()
+/// A model that can write source files could run any code, since `dev` builds them.
+#[cfg(feature = "toolbox")]
+fn keep_tools_from_the_build(
+    mut settings: Settings,
+    package: &std::path::Path,
+) -> Result<Settings> {
+    let files = &mut settings.files;
+    if files.allow_write
+        && let Ok(root) = Workspace::open(files, false, None)?.root()
         && (package.starts_with(root) || root.starts_with(package))
     {
-        // First, so that the user's own `!*.rs` wins.
-        settings
-            .deny_paths
-            .splice(..0, BUILD_INPUTS.map(String::from));
+        // These go first, so that the user's own `!*.rs` wins.
+        files.deny_paths.splice(..0, BUILD_INPUTS.map(String::from));
     }
-    Ok(())
+    Ok(settings)
 }

@@ -20,8 +20,8 @@ use tokio::sync::watch;
 use tokio::time::timeout;
 
 use super::backend::Backend;
-use crate::Result;
-use crate::cli::serve::Serve;
+use crate::Settings;
+use crate::cli::Result;
 
 /// How long a request waits while no server is running.
 const PATIENCE: Duration = Duration::from_secs(50);
@@ -55,11 +55,17 @@ struct Relay {
 pub(super) fn start(
     sockets: Vec<TcpListener>,
     backends: watch::Receiver<Backends>,
-    settings: &Serve,
+    settings: &Settings,
 ) -> Result<actix_web::dev::Server> {
-    let client = reqwest::Client::builder()
+    let client = reqwest::Client::builder();
+    // The relay speaks only plain HTTP, so it needs none of the system's certificates.
+    #[cfg(feature = "_https")]
+    let client = {
+        crate::http_client::provide_tls();
+        client.tls_certs_only([])
+    };
+    let client = client
         .no_proxy()
-        .tls_certs_only([])
         .redirect(reqwest::redirect::Policy::none())
         // A connection that is not reused cannot be closed under a request.
         .pool_max_idle_per_host(0)
@@ -67,8 +73,8 @@ pub(super) fn start(
     let relay = web::Data::new(Relay {
         backends,
         client,
-        max_request_bytes: settings.options.server.max_request_bytes.get(),
-        request_timeout: Duration::from_millis(settings.http.request_timeout_ms.get()),
+        max_request_bytes: settings.server.max_request_bytes,
+        request_timeout: Duration::from_millis(settings.http.request_timeout_ms),
     });
     let mut server = HttpServer::new(move || {
         App::new()

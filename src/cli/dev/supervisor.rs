@@ -16,9 +16,9 @@ use super::build::{Cargo, sources_of};
 use super::relay::Backends;
 use super::watch::Sources;
 use super::{RELOADED, backend};
-use crate::ids::random;
+use crate::cli::{Failure, Result};
+use crate::protocol::ids::random;
 use crate::transport::stop_signal;
-use crate::{Error, Result};
 
 /// What calls in flight get after Ctrl-C.
 const GRACE: Duration = Duration::from_secs(3);
@@ -116,7 +116,7 @@ impl Supervisor {
         self.sources.watch(build.sources)?;
         let program = build
             .program
-            .ok_or_else(|| Error::refuse("the build failed"))?;
+            .ok_or_else(|| Failure::from("the build failed"))?;
         // Not cargo's "fresh": someone else's `cargo build` may have got there first.
         let built = program.metadata()?.modified()?;
         if self
@@ -141,7 +141,7 @@ impl Supervisor {
             .send_modify(|backends| backends.current = None);
         let is_hopeless = self.revived.is_some_and(|last| last.elapsed() < MIN_LIFE);
         let dead = self.serving.take().filter(|_| !is_hopeless);
-        let dead = dead.ok_or_else(|| Error::refuse("the server keeps dying"))?;
+        let dead = dead.ok_or_else(|| Failure::from("the server keeps dying"))?;
         say("the server died; starting it again");
         self.swap(dead.program).await?;
         self.revived = Some(Instant::now());
@@ -154,12 +154,10 @@ impl Supervisor {
         command
             .args(&self.args)
             .envs(self.state_key.iter().map(|key| ("MCP_STATE_KEY", key)))
-            .envs((self.started > 0).then_some((RELOADED, "1")))
-            // A tool that runs cargo must not inherit the alias's setting.
-            .env_remove("TOOLRACK_DEV");
+            .envs((self.started > 0).then_some((RELOADED, "1")));
         let (backend, mut process) = backend::start(command)
             .await
-            .map_err(|error| Error::refuse(format!("the server did not start: {error}")))?;
+            .map_err(|error| Failure::from(format!("the server did not start: {error}")))?;
         self.started += 1;
         let number = self.started;
         self.servers.spawn(async move {

@@ -1,40 +1,22 @@
-//! Notices when a source changes. Nothing else is watched, so a tool's own writes start no build.
+//! Notices when the code changes. Nothing else is watched, so a tool's own writes start no build.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
-use notify::{Config, Event, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
-use tokio::sync::mpsc;
-use tokio::time::timeout;
-
-use crate::{Error, Result};
-
-/// One save is several events, and "save all" is several files.
-const QUIET: Duration = Duration::from_millis(25);
+use crate::cli::Result;
+use crate::watch::Watcher;
 
 pub(super) struct Sources {
-    watcher: RecommendedWatcher,
-    events: mpsc::UnboundedReceiver<notify::Result<Event>>,
+    watcher: Watcher,
     /// Files, and folders with all that is in them.
     roots: BTreeSet<PathBuf>,
-    /// Kept here so that a wait which is cut short loses no change.
-    has_changed: bool,
 }
 
 impl Sources {
     pub(super) fn new() -> Result<Self> {
-        let (sender, events) = mpsc::unbounded_channel();
-        let watcher = RecommendedWatcher::new(
-            move |event| drop(sender.send(event)),
-            // Without reads, or the compiler itself would start the next build.
-            Config::default().with_event_kinds(EventKindMask::CORE),
-        )?;
         Ok(Self {
-            watcher,
-            events,
+            watcher: Watcher::new()?,
             roots: BTreeSet::new(),
-            has_changed: false,
         })
     }
 
@@ -44,50 +26,24 @@ impl Sources {
             .into_iter()
             .filter_map(|path| path.canonicalize().ok())
         {
-            if self.covers(&path) {
-                continue;
+            if !covers(&self.roots, &path) {
+                (self.watcher.watch(&path))
+                    .map_err(|error| format!("cannot watch {}: {error}", path.display()))?;
+                self.roots.insert(path);
             }
-            // Editors save by replacing a file, which would end a watch on the file itself.
-            let watched = match path.parent() {
-                Some(folder) if path.is_file() => {
-                    self.watcher.watch(folder, RecursiveMode::NonRecursive)
-                }
-                _ => self.watcher.watch(&path, RecursiveMode::Recursive),
-            };
-            watched.map_err(|error| {
-                Error::refuse(format!("cannot watch {}: {error}", path.display()))
-            })?;
-            self.roots.insert(path);
         }
         Ok(())
     }
 
     /// Waits for a change, which may have happened during the last build.
     pub(super) async fn changed(&mut self) {
-        if !self.has_changed {
-            self.next_change().await;
-            self.has_changed = true;
-        }
-        while timeout(QUIET, self.next_change()).await.is_ok() {}
-        self.has_changed = false;
+        let is_code = |path: &Path| covers(&self.roots, path) && !is_scratch(path);
+        self.watcher.changed(is_code).await;
     }
+}
 
-    async fn next_change(&mut self) {
-        while let Some(event) = self.events.recv().await {
-            let is_source = |path: &PathBuf| self.covers(path) && !is_scratch(path);
-            // After an error or an overflow, anything may have changed.
-            if event.map_or(true, |event| {
-                event.need_rescan() || event.paths.iter().any(is_source)
-            }) {
-                return;
-            }
-        }
-        std::future::pending().await
-    }
-
-    fn covers(&self, path: &Path) -> bool {
-        path.ancestors().any(|root| self.roots.contains(root))
-    }
+fn covers(roots: &BTreeSet<PathBuf>, path: &Path) -> bool {
+    path.ancestors().any(|root| roots.contains(root))
 }
 
 /// The swap, lock and backup files of editors.

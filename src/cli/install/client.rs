@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use clap::ValueEnum;
 
 use super::edit::{Edit, Setting};
-use crate::{Error, Result};
+use crate::cli::{Failure, Result};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub(super) enum Client {
@@ -83,7 +83,7 @@ impl Client {
                 return Ok(app_data()?.join("Claude/claude_desktop_config.json"));
             }
             Self::ClaudeCode | Self::Vscode if global => {
-                return Err(Error::refuse(format!(
+                return Err(Failure::from(format!(
                     "{} is set up per project; leave out --global, or name a file with --file",
                     self.title()
                 )));
@@ -169,7 +169,7 @@ impl Client {
 
 fn home() -> Result<PathBuf> {
     env::home_dir()
-        .ok_or_else(|| Error::refuse("there is no home folder; name the config with --file"))
+        .ok_or_else(|| Failure::from("there is no home folder; name the config with --file"))
 }
 
 fn app_data() -> Result<PathBuf> {

@@ -4,17 +4,15 @@ use std::ffi::OsString;
 use std::path::{self, Path};
 
 use clap::parser::ValueSource;
-use clap::{Arg, ArgMatches, Args, Command, FromArgMatches};
+use clap::{Arg, ArgMatches, Command};
 use url::Url;
 
-use crate::cli::options::Options;
-use crate::workspace::Workspace;
-use crate::{Error, Result};
+use crate::assembly::Scope;
+use crate::cli::{Failure, Result};
+use crate::{Builder, Settings};
 
-/// Parses like [`Options`].
 pub(super) struct Given {
     options: Vec<GivenOption>,
-    parsed: Options,
 }
 
 struct GivenOption {
@@ -24,6 +22,28 @@ struct GivenOption {
 }
 
 impl Given {
+    pub(super) fn of(matches: &ArgMatches) -> Self {
+        let grammar = Settings::add_flags(Command::new(""), Scope::EveryTransport);
+        let options = grammar.get_arguments().filter_map(|definition| {
+            let id = definition.get_id().as_str();
+            let source = matches.value_source(id)?;
+            let is_off = !definition.get_action().takes_values() && !matches.get_flag(id);
+            (source != ValueSource::DefaultValue && !is_off).then(|| GivenOption {
+                definition: definition.clone(),
+                values: matches
+                    .get_raw(id)
+                    .into_iter()
+                    .flatten()
+                    .map(OsString::from)
+                    .collect(),
+                is_flag: source == ValueSource::CommandLine,
+            })
+        });
+        Self {
+            options: options.collect(),
+        }
+    }
+
     /// The first of the options that came from the command line.
     pub(super) fn first_flag(&self) -> Option<&str> {
         self.options
@@ -35,7 +55,12 @@ impl Given {
 
     /// The arguments of `stdio`, and the variables that must hold its secrets. A client may start
     /// the server anywhere and with no environment, so paths are absolute and variables are flags.
-    pub(super) fn for_stdio(&self) -> Result<(Vec<String>, Vec<String>)> {
+    #[cfg_attr(not(feature = "sources"), expect(unused_variables, unused_mut))]
+    pub(super) fn for_stdio(
+        &self,
+        mut builder: Builder,
+        settings: &Settings,
+    ) -> Result<(Vec<String>, Vec<String>)> {
         let (mut args, mut secrets) = (vec!["stdio".to_owned()], Vec::new());
         for GivenOption {
             definition, values, ..
@@ -64,59 +89,23 @@ impl Given {
                 }
             }
         }
-        for variable in self.parsed.api.config_variables()? {
+        #[cfg(feature = "sources")]
+        for variable in
+            crate::sources::variables(&settings.sources, &builder.take_sources(settings)?)?
+        {
             if !secrets.contains(&variable) {
                 secrets.push(variable);
             }
         }
         // Naming a root switches off the check that keeps the home folder from being served.
-        let settings = &self.parsed.workspace;
-        if settings.workspace_root.is_none()
-            && let Ok(root) = Workspace::open(settings, false, None)?.root()
+        #[cfg(feature = "toolbox")]
+        if settings.files.workspace_root.is_none()
+            && let Ok(root) =
+                crate::workspace::Workspace::open(&settings.files, false, None)?.root()
         {
             args.push(format!("--workspace-root={}", text_of(root)?));
         }
         Ok((args, secrets))
-    }
-}
-
-impl FromArgMatches for Given {
-    fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
-        let grammar = Options::augment_args(Command::new(""));
-        let options = grammar.get_arguments().filter_map(|definition| {
-            let id = definition.get_id().as_str();
-            let source = matches.value_source(id)?;
-            let is_off = !definition.get_action().takes_values() && !matches.get_flag(id);
-            (source != ValueSource::DefaultValue && !is_off).then(|| GivenOption {
-                definition: definition.clone(),
-                values: matches
-                    .get_raw(id)
-                    .into_iter()
-                    .flatten()
-                    .map(OsString::from)
-                    .collect(),
-                is_flag: source == ValueSource::CommandLine,
-            })
-        });
-        Ok(Self {
-            options: options.collect(),
-            parsed: Options::from_arg_matches(matches)?,
-        })
-    }
-
-    fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
-        *self = Self::from_arg_matches(matches)?;
-        Ok(())
-    }
-}
-
-impl Args for Given {
-    fn augment_args(command: Command) -> Command {
-        Options::augment_args(command)
-    }
-
-    fn augment_args_for_update(command: Command) -> Command {
-        Options::augment_args_for_update(command)
     }
 }
 
@@ -142,5 +131,5 @@ fn absolute(path: &str) -> Result<String> {
 
 pub(super) fn text_of(path: &Path) -> Result<String> {
     let text = path.to_str().map(str::to_owned);
-    text.ok_or_else(|| Error::refuse(format!("{path:?} is not UTF-8, which a config needs")))
+    text.ok_or_else(|| Failure::from(format!("{path:?} is not UTF-8, which a config needs")))
 }

@@ -17,9 +17,11 @@ use clap::Args;
 use self::client::{Client, Connection};
 use self::edit::Format;
 use self::given::{Given, has_credentials, text_of};
+use super::options::Options;
 use super::terminal;
-use crate::config::{HttpSettings, ListenHost};
-use crate::{Error, Result};
+use crate::Builder;
+use crate::cli::{Failure, Result};
+use crate::settings::{HttpSettings, ListenHost};
 
 #[derive(Args)]
 pub(super) struct Install {
@@ -48,20 +50,19 @@ pub(super) struct Install {
     #[arg(long)]
     print: bool,
     #[command(flatten)]
-    http: HttpSettings,
-    #[command(flatten)]
-    options: Given,
+    options: Options<true>,
 }
 
 impl Install {
-    pub(super) fn run(&self, server_name: &str) -> Result<()> {
+    pub(super) fn run(&self, builder: Builder) -> Result<()> {
+        let server_name = builder.about.name.clone();
         let client = self.client;
         let path = self
             .file
             .clone()
             .map_or_else(|| client.config_file(self.global), Ok)?;
-        let name = self.name.as_deref().unwrap_or(server_name);
-        let connection = self.connection()?;
+        let name = self.name.as_deref().unwrap_or(&server_name);
+        let connection = self.connection(builder)?;
         let edits = client.edits(&connection);
         let format = if client == Client::Codex {
             Format::Toml
@@ -77,7 +78,7 @@ impl Install {
         }
 
         let refuse = |why: String| {
-            Error::refuse(format!(
+            Failure::from(format!(
                 "{shown} was left as it is: {why}. Mend it, or add what --print shows by hand"
             ))
         };
@@ -110,15 +111,17 @@ impl Install {
         terminal::print(&report.join("\n"))
     }
 
-    fn connection(&self) -> Result<Connection> {
+    fn connection(&self, builder: Builder) -> Result<Connection> {
+        let (given, settings) = (Given::of(&self.options.0), self.options.settings(&builder)?);
+        settings.http.check()?;
         if self.client == Client::ClaudeDesktop && (self.url.is_some() || self.token_env.is_some())
         {
-            return Err(Error::refuse(
+            return Err(Failure::from(
                 "Claude Desktop's config takes only stdio servers; leave out --url and --token-env",
             ));
         }
         if self.stdio || self.client == Client::ClaudeDesktop {
-            let (args, secret_variables) = self.options.for_stdio()?;
+            let (args, secret_variables) = given.for_stdio(builder, &settings)?;
             check_variables(&secret_variables)?;
             let command = text_of(&env::current_exe()?)?;
             return Ok(Connection::Stdio {
@@ -127,23 +130,23 @@ impl Install {
                 secret_variables,
             });
         }
-        if let Some(flag) = self.options.first_flag() {
-            return Err(Error::refuse(format!(
+        if let Some(flag) = given.first_flag() {
+            return Err(Failure::from(format!(
                 "--{flag} is for the server; give it to `serve`, or add --stdio"
             )));
         }
-        let token_variable = self.token_variable()?;
+        let token_variable = self.token_variable(&settings.http);
         check_variables(token_variable.as_slice())?;
         Ok(Connection::Url {
-            url: self.url()?,
+            url: self.url(&settings.http)?,
             token_variable,
         })
     }
 
-    fn url(&self) -> Result<String> {
+    fn url(&self, http: &HttpSettings) -> Result<String> {
         if let Some(url) = &self.url {
             if has_credentials(url) {
-                return Err(Error::refuse(
+                return Err(Failure::from(
                     "--url must have no user, password or query; name a token with --token-env",
                 ));
             }
@@ -151,11 +154,11 @@ impl Install {
                 url::Url::parse(url).is_ok_and(|url| matches!(url.scheme(), "http" | "https"));
             return is_web
                 .then(|| url.clone())
-                .ok_or_else(|| Error::refuse("--url must start with http:// or https://"));
+                .ok_or_else(|| Failure::from("--url must start with http:// or https://"));
         }
-        let address = match (self.http.host, self.http.port()?) {
+        let address = match (http.host, http.port) {
             (_, 0) => {
-                return Err(Error::refuse(
+                return Err(Failure::from(
                     "a client cannot find port 0; give --port or --url",
                 ));
             }
@@ -164,17 +167,17 @@ impl Install {
             }
             (_, port) => format!("localhost:{port}"),
         };
-        Ok(format!("http://{address}{}", self.http.path))
+        Ok(format!("http://{address}{}", http.mcp_path()))
     }
 
-    fn token_variable(&self) -> Result<Option<String>> {
+    fn token_variable(&self, http: &HttpSettings) -> Option<String> {
         // The key of a server on this machine is not for one that was named by its URL.
-        if self.token_env.is_some() || self.url.is_some() || self.http.api_key()?.is_none() {
-            return Ok(self.token_env.clone());
+        if self.token_env.is_some() || self.url.is_some() || http.api_key.is_none() {
+            return self.token_env.clone();
         }
         let names = ["MCP_API_KEY", "SIMPLE_MCP_API_KEY"];
         let set = names.into_iter().find(|name| env::var_os(name).is_some());
-        Ok(Some(set.unwrap_or(names[0]).to_owned()))
+        Some(set.unwrap_or(names[0]).to_owned())
     }
 }
 
@@ -188,7 +191,7 @@ fn check_variables(names: &[String]) -> Result<()> {
     if names.iter().all(is_name) {
         return Ok(());
     }
-    Err(Error::refuse(
+    Err(Failure::from(
         "give the name of the variable that holds the token, such as MY_TOKEN, and not its value",
     ))
 }

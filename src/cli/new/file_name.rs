@@ -1,4 +1,4 @@
-//! Which names a tool file can have. build.rs includes this file too.
+//! Which names a tool file can have.
 
 #[rustfmt::skip]
 const KEYWORDS: [&str; 51] = [

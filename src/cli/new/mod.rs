@@ -11,11 +11,8 @@ use heck::{ToSnakeCase, ToUpperCamelCase};
 
 use self::file_name::{TOOLS, fault_of};
 use super::{package, terminal};
-use crate::tool::{Kind, Registration};
-use crate::{Error, Result};
-
-/// Cursor hides a tool when its name and the server's together reach 60 characters.
-const MAX_NAME_CHARS: usize = 48;
+use crate::cli::{Failure, Result};
+use crate::handler::{Kind, Registration, names};
 
 #[derive(Args)]
 pub(super) struct New {
@@ -28,7 +25,7 @@ impl New {
     pub(super) fn run(&self) -> Result<()> {
         let (name, root) = (&self.name, package::root()?);
         if !root.join(TOOLS).is_dir() {
-            return Err(Error::refuse(format!(
+            return Err(Failure::from(format!(
                 "{} has no {TOOLS} folder; make one whose mod.rs holds `automod::dir!(\"{TOOLS}\");`",
                 root.display()
             )));
@@ -38,7 +35,7 @@ impl New {
             module.push_str("_tool");
         }
         let file = format!("{TOOLS}/{module}.rs");
-        let taken = |by: &str| Error::refuse(format!("{by} already exists; choose another name"));
+        let taken = |by: &str| Failure::from(format!("{by} already exists; choose another name"));
         if let Some(source) = definition_of(name, &root) {
             return Err(taken(&format!("the tool `{name}` in {source}")));
         }
@@ -59,7 +56,7 @@ impl New {
             .and_then(|mut new| new.write_all(text.as_bytes()))
             .map_err(|error| match error.kind() {
                 ErrorKind::AlreadyExists => taken(&file),
-                _ => Error::refuse(format!("cannot write {file}: {error}")),
+                _ => Failure::from(format!("cannot write {file}: {error}")),
             })?;
         terminal::print(&format!(
             "Wrote {file}\n  call it  cargo run -- call {name} text=hello\n  test it  cargo test --bins {module}"
@@ -72,15 +69,13 @@ fn definition_of(name: &str, root: &Path) -> Option<&'static str> {
     inventory::iter::<Registration>()
         .map(|registration| (registration.entry)())
         .filter(|entry| entry.kind == Kind::Tool && entry.name == name)
-        .find_map(|entry| entry.source.filter(|source| root.join(source).exists()))
+        .find_map(|entry| entry.file.filter(|source| root.join(source).exists()))
 }
 
 fn parse_name(name: &str) -> Result<String, String> {
-    let is_legal = |c: char| c.is_ascii_alphanumeric() || matches!(c, '_' | '-');
-    let is_good = name.starts_with(|c: char| c.is_ascii_alphabetic())
-        && name.len() <= MAX_NAME_CHARS
-        && name.chars().all(is_legal);
-    is_good.then(|| name.to_owned()).ok_or_else(|| {
-        format!("use up to {MAX_NAME_CHARS} letters, digits, `_` or `-`, starting with a letter")
-    })
+    names::check(name, true).map_err(|rule| format!("{rule}, starting with a letter"))?;
+    if !name.starts_with(|c: char| c.is_ascii_alphabetic()) {
+        return Err("use a name starting with a letter".into());
+    }
+    Ok(name.to_owned())
 }

@@ -18,9 +18,9 @@ use encoding_rs::{Encoding, UTF_8};
 use regex::bytes::Regex;
 use url::Url;
 
-use crate::net::download::MediaType;
-use crate::net::{Fetched, Fetcher};
+use crate::http_client::media_type::MediaType;
 use crate::page::{self, excerpt};
+use crate::toolbox::net::{Fetched, Fetcher};
 use crate::{Context, Error, Result, Stop};
 
 /// About what one element takes in the tree that is converted to Markdown.

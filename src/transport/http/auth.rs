@@ -1,32 +1,36 @@
 //! Who may use the server.
 
+use std::sync::Arc;
+
 use actix_web::HttpResponse;
 use actix_web::http::header::WWW_AUTHENTICATE;
 use subtle::ConstantTimeEq;
 
 use super::Site;
+use super::authenticator::{Authenticator, Denial};
 use super::reply::{failure, json, set_header};
-use crate::catalog::Catalog;
-use crate::config::HttpSettings;
-use crate::oauth::{Denial, ResourceServer};
+use crate::error::{Cause, Error, StartError};
+use crate::handler::Caller;
 use crate::protocol::{Response, Status};
-use crate::tool::Caller;
-use crate::tool::error::{Cause, Error, Result};
+use crate::settings::HttpSettings;
 
-/// With neither a key nor OAuth, everyone is let in.
+/// With neither a key nor an authenticator, everyone is let in.
 pub(super) struct Auth {
     api_key: Option<String>,
-    oauth: Option<Box<ResourceServer>>,
+    authenticator: Option<Arc<dyn Authenticator>>,
 }
 
 impl Auth {
-    pub(super) fn new(settings: &HttpSettings, catalog: &Catalog) -> Result<Self> {
+    pub(super) fn new(
+        settings: &HttpSettings,
+        authenticator: Option<Arc<dyn Authenticator>>,
+    ) -> Result<Self, StartError> {
         let auth = Self {
-            api_key: settings.api_key()?,
-            oauth: ResourceServer::new(settings, catalog)?.map(Box::new),
+            api_key: settings.api_key.as_ref().map(|key| key.trim().to_owned()),
+            authenticator,
         };
         if let Some(setting) = settings.public_setting().filter(|_| !auth.is_on()) {
-            return Err(Error::refuse(format!(
+            return Err(StartError::new(format!(
                 "{setting} lets other machines in, so set MCP_API_KEY or MCP_OAUTH_ISSUER too"
             )));
         }
@@ -34,11 +38,13 @@ impl Auth {
     }
 
     pub(super) fn is_on(&self) -> bool {
-        self.api_key.is_some() || self.oauth.is_some()
+        self.api_key.is_some() || self.authenticator.is_some()
     }
 
     pub(super) fn is_ready(&self) -> bool {
-        self.oauth.as_ref().is_none_or(|oauth| oauth.is_ready())
+        self.authenticator
+            .as_ref()
+            .is_none_or(|authenticator| authenticator.is_ready())
     }
 
     pub(super) async fn caller(&self, authorization: Option<&[u8]>) -> Result<Caller, Denial> {
@@ -46,17 +52,20 @@ impl Auth {
             return Ok(Caller::default());
         }
         let token = authorization.and_then(bearer_token);
-        match (token.ok_or(Denial::NoToken)?, &self.api_key, &self.oauth) {
+        match (
+            token.ok_or(Denial::NoToken)?,
+            &self.api_key,
+            &self.authenticator,
+        ) {
             (token, Some(key), _) if token.ct_eq(key.as_bytes()).into() => Ok(Caller::default()),
-            // Boxed, so that it does not enlarge the future of every request while OAuth is off.
-            (token, _, Some(oauth)) => Box::pin(oauth.caller(token)).await,
+            (token, _, Some(authenticator)) => authenticator.caller(token).await,
             _ => Err(Denial::NoToken),
         }
     }
 
     /// What tells a client where to sign in, if `path` asks for it.
     pub(super) fn metadata_at(&self, path: &str) -> Option<HttpResponse> {
-        self.oauth.as_ref()?.metadata_at(path).map(json)
+        self.authenticator.as_ref()?.metadata_at(path).map(json)
     }
 
     /// The `WWW-Authenticate` value that goes with a status.
@@ -67,12 +76,13 @@ impl Auth {
         Some(self.bearer(&[("error", "insufficient_scope"), ("scope", scopes)]))
     }
 
-    /// No value needs escaping: scopes are vetted, the URL is encoded and the rest is ours.
     fn bearer(&self, parameters: &[(&str, &str)]) -> String {
-        let metadata = (self.oauth.as_ref()).map(|it| ("resource_metadata", it.metadata_url()));
+        let metadata = (self.authenticator.as_ref())
+            .and_then(|it| Some(("resource_metadata", it.metadata_url()?)));
+        let breaks_quotes = |c: char| c.is_control() || matches!(c, '"' | '\\');
         let parameters: Vec<_> = (parameters.iter().copied().chain(metadata))
             .filter(|(_, value)| !value.is_empty())
-            .map(|(name, value)| format!(r#" {name}="{value}""#))
+            .map(|(name, value)| format!(r#" {name}="{}""#, value.replace(breaks_quotes, " ")))
             .collect();
         format!("Bearer{}", parameters.join(","))
     }
@@ -81,7 +91,7 @@ impl Auth {
 impl Site {
     #[cold]
     pub(super) fn deny(&self, denial: Denial) -> HttpResponse {
-        let oauth = self.auth.oauth.as_ref();
+        let authenticator = self.auth.authenticator.as_ref();
         let (error, reason) = match denial {
             Denial::NoToken => ("", ""),
             Denial::BadToken(reason) => ("invalid_token", reason),
@@ -97,12 +107,12 @@ impl Site {
                 });
             }
         };
-        let message = match (reason, oauth) {
+        let message = match (reason, authenticator) {
             ("", None) => "Send the server's API key as `Authorization: Bearer <key>`.",
             ("", Some(_)) => "Send an OAuth access token as `Authorization: Bearer <token>`.",
             (reason, _) => reason,
         };
-        let scopes = oauth.map(|it| it.sign_in_scopes().join(" "));
+        let scopes = authenticator.map(|it| it.sign_in_scopes().join(" "));
         let challenge = self.auth.bearer(&[
             ("error", error),
             ("error_description", reason),

@@ -15,9 +15,9 @@ use super::Worker;
 use super::headers::{Headers, text};
 use super::reply::failure;
 use crate::budget::{Hold, Lane, UNCOUNTED_BYTES};
+use crate::error::Error;
 use crate::protocol::Response;
 use crate::server::{COPIES_OF_A_MESSAGE, failure_json, unless, weigh};
-use crate::tool::error::Error;
 
 /// Clients give up after about this long.
 const LONGEST_WAIT: Duration = Duration::from_secs(60);
@@ -63,7 +63,7 @@ impl Worker {
         if body.is_none() {
             // actix polls a handler once before it decodes a body that came with the head, so only
             // one that is still missing after that needs a timer.
-            self.batch.next_poll().await;
+            self.writes.next_poll().await;
             body = unless(collecting, || delay.timeout(self.request_timeout)).await;
         }
         body.unwrap_or_else(|| {
@@ -81,7 +81,7 @@ impl Worker {
         length: Option<usize>,
         delay: &Delay,
     ) -> Result<Bytes, Response> {
-        let limit = self.server.core().settings.max_request_bytes.get();
+        let limit = self.server.core().settings.max_request_bytes;
         let too_large = || {
             failure(
                 413,

@@ -13,10 +13,10 @@ use super::headers::{Headers, mirrored, path_of, text};
 use super::reply::failure;
 use super::sse::{EventStream, event_response};
 use super::{Site, Worker};
-use crate::ids::random;
+use crate::handler::{Caller, Requester};
+use crate::protocol::ids::random;
 use crate::protocol::{Mirror, Response, Revision};
 use crate::server::{Event, Exchange, Peer};
-use crate::tool::{Caller, Origin};
 
 /// Clients retry a lost stream only a few times, so this must be long enough to span a restart.
 const RECONNECT_AFTER: Duration = Duration::from_secs(5);
@@ -26,7 +26,7 @@ pub(super) async fn post_mcp(
     request: &HttpRequest,
     headers: &Headers<'_>,
     body: Bytes,
-    origin: Origin,
+    requester: Requester,
 ) -> HttpResponse {
     let (worker, request) = (site.clone(), request.clone());
     let (session, takes_stream) = (headers.session(), headers.takes_stream);
@@ -46,7 +46,7 @@ pub(super) async fn post_mcp(
             other: &other,
         });
         let peer = Peer {
-            origin,
+            requester,
             session,
             mirror,
             outbox: &outbox,
@@ -68,7 +68,7 @@ pub(super) async fn post_invoke(
     request: &HttpRequest,
     takes_stream: bool,
     body: Bytes,
-    origin: Origin,
+    requester: Requester,
 ) -> HttpResponse {
     let (worker, request) = (site.clone(), request.clone());
     let mut exchange = Exchange::new(|outbox| async move {
@@ -78,7 +78,12 @@ pub(super) async fn post_invoke(
         };
         let arguments = arguments.trim_start_matches('\u{feff}');
         let (tool, outbox) = (tool.decode_utf8_lossy(), takes_stream.then_some(outbox));
-        Some(worker.server.invoke(&tool, arguments, origin, outbox).await)
+        Some(
+            worker
+                .server
+                .invoke(&tool, arguments, requester, outbox)
+                .await,
+        )
     });
     let with_status = |response: Response| {
         [

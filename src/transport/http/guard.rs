@@ -7,9 +7,10 @@ use actix_web::{HttpRequest, HttpResponse};
 
 use super::headers::{Headers, text};
 use super::reply::failure;
-use crate::config::{HttpSettings, is_this_machine, without_port};
+use crate::error::StartError;
 use crate::protocol::Response;
-use crate::tool::error::{Error, Result};
+use crate::settings::HttpSettings;
+use crate::settings::address::{is_this_machine, without_port};
 
 pub(super) struct Guard {
     hosts: Vec<String>,
@@ -22,7 +23,7 @@ pub(super) struct Guard {
 }
 
 impl Guard {
-    pub(super) fn new(settings: &HttpSettings, has_auth: bool) -> Result<Self> {
+    pub(super) fn new(settings: &HttpSettings, has_auth: bool) -> Result<Self, StartError> {
         let listed = |values: &[String]| -> Vec<String> {
             values
                 .iter()
@@ -42,11 +43,11 @@ impl Guard {
             hosts: hosts
                 .iter()
                 .map(|it| parse_host(it))
-                .collect::<Result<_>>()?,
+                .collect::<Result<_, _>>()?,
             origins: origins
                 .iter()
                 .map(|it| parse_origin(it))
-                .collect::<Result<_>>()?,
+                .collect::<Result<_, _>>()?,
             is_public: settings.listens_publicly(),
             takes_any_host,
             has_auth,
@@ -125,7 +126,7 @@ impl Guard {
     }
 }
 
-fn parse_host(host: &str) -> Result<String> {
+fn parse_host(host: &str) -> Result<String, StartError> {
     let host = without_port(host);
     if host
         .chars()
@@ -133,17 +134,17 @@ fn parse_host(host: &str) -> Result<String> {
     {
         return Ok(host.to_owned());
     }
-    Err(Error::refuse(format!(
+    Err(StartError::new(format!(
         "MCP_ALLOWED_HOSTS: `{host}` is not a host name such as mcp.example.com"
     )))
 }
 
-fn parse_origin(origin: &str) -> Result<String> {
+fn parse_origin(origin: &str) -> Result<String, StartError> {
     match url::Url::parse(origin) {
         Ok(url) if url.has_host() && matches!(url.path(), "" | "/") && !origin.contains('*') => {
             Ok(url[..url::Position::BeforePath].to_owned())
         }
-        _ => Err(Error::refuse(format!(
+        _ => Err(StartError::new(format!(
             "MCP_ALLOWED_ORIGINS: `{origin}` is not an origin such as https://app.example.com"
         ))),
     }

@@ -4,8 +4,8 @@ use std::net::IpAddr;
 
 use actix_web::HttpRequest;
 
+use crate::handler::{Caller, Requester};
 use crate::protocol::Session;
-use crate::tool::{Caller, Origin};
 
 const MAX_REQUEST_ID_BYTES: usize = 128;
 
@@ -73,13 +73,13 @@ impl<'a> Headers<'a> {
         text(self.session).and_then(Session::parse)
     }
 
-    pub(super) fn call_origin(&self, caller: Caller, address: Option<IpAddr>) -> Origin {
+    pub(super) fn requester(&self, caller: Caller, address: Option<IpAddr>) -> Requester {
         let request_id = text(self.request_id).filter(|id| id.len() <= MAX_REQUEST_ID_BYTES);
-        let mut origin = Origin::new(caller, address, request_id);
+        let mut requester = Requester::new(caller, address, request_id);
         if let Some(traceparent) = text(self.traceparent) {
-            origin.trace(traceparent);
+            requester.trace(traceparent);
         }
-        origin
+        requester
     }
 }
 

@@ -1,20 +1,17 @@
 //! The HTTP transport: MCP, `/invoke`, the menu and the operator's routes.
 
 mod auth;
-mod batch;
+mod authenticator;
 mod body;
 mod connection;
 mod exchanges;
-mod framing;
-mod gate;
 mod guard;
 mod headers;
-pub(crate) mod listen;
 mod openapi;
 mod playground;
 mod reply;
 mod routes;
-mod service;
+pub(crate) mod sockets;
 mod sse;
 
 use std::ops::Deref;
@@ -25,10 +22,15 @@ use std::time::Duration;
 use actix_web::dev::{ServiceRequest, fn_service};
 use actix_web::web::ServiceConfig;
 
-use self::batch::Batch;
-use crate::config::{self, HttpSettings};
+pub use self::authenticator::{Authenticator, Denial};
+use self::connection::WriteQueue;
+use crate::error::StartError;
+use crate::handler::Caller;
 use crate::server::Server;
-use crate::tool::error::Result;
+use crate::settings::HttpSettings;
+
+/// Gives the OpenMetrics text that a caller may see.
+pub(crate) type MetricsPage = fn(&Server, &Caller) -> String;
 
 /// A server's HTTP routes, for an actix-web app of your own.
 ///
@@ -52,7 +54,7 @@ pub struct Routes(Arc<Site>);
 /// One worker's handle on the site.
 struct Worker {
     site: Arc<Site>,
-    batch: Rc<Batch>,
+    writes: Rc<WriteQueue>,
 }
 
 impl Deref for Worker {
@@ -69,26 +71,24 @@ struct Site {
     guard: guard::Guard,
     auth: auth::Auth,
     request_timeout: Duration,
-}
-
-impl Server {
-    /// The HTTP routes, with their settings from the environment.
-    ///
-    /// # Errors
-    /// If a setting is bad.
-    pub fn routes(&self) -> Result<Routes> {
-        Routes::new(self.clone(), &config::from_env()?)
-    }
+    metrics: Option<MetricsPage>,
 }
 
 impl Routes {
-    pub(crate) fn new(server: Server, settings: &HttpSettings) -> Result<Self> {
-        let auth = auth::Auth::new(settings, server.catalog())?;
+    pub(crate) fn new(
+        server: Server,
+        settings: &HttpSettings,
+        authenticator: Option<Arc<dyn Authenticator>>,
+        metrics: Option<MetricsPage>,
+    ) -> Result<Self, StartError> {
+        settings.check()?;
+        let auth = auth::Auth::new(settings, authenticator)?;
         Ok(Self(Arc::new(Site {
-            mcp_path: settings.path.clone(),
+            metrics,
+            mcp_path: settings.mcp_path().to_owned(),
             guard: guard::Guard::new(settings, auth.is_on())?,
             auth,
-            request_timeout: Duration::from_millis(settings.request_timeout_ms.get()),
+            request_timeout: Duration::from_millis(settings.request_timeout_ms),
             server,
         })))
     }
@@ -102,11 +102,11 @@ impl Routes {
         self.mount_with(config, Rc::default());
     }
 
-    fn mount_with(&self, config: &mut ServiceConfig, batch: Rc<Batch>) {
+    fn mount_with(&self, config: &mut ServiceConfig, writes: Rc<WriteQueue>) {
         // Each worker counts its own references, so that requests share no counter.
         let site = Rc::new(Worker {
             site: self.0.clone(),
-            batch,
+            writes,
         });
         // One service that matches paths itself costs less than a router and middleware.
         config.default_service(fn_service(move |request: ServiceRequest| {

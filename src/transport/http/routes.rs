@@ -8,15 +8,15 @@ use actix_web::http::header::{self, HeaderValue};
 use actix_web::http::{ConnectionType, Method, StatusCode};
 use actix_web::{HttpRequest, HttpResponse};
 
+use super::connection::Gate;
 use super::exchanges::{open_stream, post_invoke, post_mcp};
-use super::gate::Gate;
 use super::headers::{Headers, path_of};
 use super::reply::{failure, json, set_header, typed};
 use super::{Site, Worker, body, guard, openapi, playground};
 use crate::catalog::List;
+use crate::error::Error;
+use crate::handler::Caller;
 use crate::server::failure_json;
-use crate::tool::Caller;
-use crate::tool::error::Error;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Route {
@@ -100,10 +100,10 @@ async fn answer(
             Ok(body) => body,
             Err(failure) => return site.to_http(failure),
         };
-        let origin = headers.call_origin(caller, request.peer_addr().map(|peer| peer.ip()));
+        let requester = headers.requester(caller, request.peer_addr().map(|peer| peer.ip()));
         match route {
-            Route::Mcp => post_mcp(site, request, headers, body, origin).await,
-            _ => post_invoke(site, request, headers.takes_stream, body, origin).await,
+            Route::Mcp => post_mcp(site, request, headers, body, requester).await,
+            _ => post_invoke(site, request, headers.takes_stream, body, requester).await,
         }
     } else if route == Route::Mcp && request.method() == Method::GET && headers.takes_stream {
         Box::pin(open_stream(site, request, headers, caller)).await
@@ -117,12 +117,15 @@ async fn answer(
 
 /// The documents about the server.
 fn describe(site: &Site, headers: &Headers<'_>, route: Route, caller: &Caller) -> HttpResponse {
-    let core = site.server.core();
-    match route {
-        Route::Metrics => typed(
+    match (route, site.metrics) {
+        (Route::Metrics, Some(page)) => typed(
             "application/openmetrics-text; version=1.0.0; charset=utf-8",
-            core.metrics_text(caller),
+            page(&site.server, caller),
         ),
+        (Route::Metrics, None) => {
+            let message = "This server was built without toolrack's `metrics` feature.";
+            site.to_http(failure(404, "not_found", message))
+        }
         _ => menu(site, headers, caller),
     }
 }

@@ -1,11 +1,9 @@
 //! The benchmark's tools on litemcp, by its cheapest route: validated arguments, borrowed as JSON.
 
-#[path = "../../../../src/tools/reverse_text/graphemes.rs"]
-mod graphemes;
-
 use litemcp::prelude::*;
 use serde_json::{Value, json};
 use std::{env, error::Error};
+use unicode_segmentation::UnicodeSegmentation;
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
@@ -28,7 +26,7 @@ fn main() -> Result<(), Box<dyn Error>> {
             zod::object().field("text", zod::string()),
             |arguments| {
                 let text = arguments["text"].as_str().ok_or("text is missing")?;
-                Ok(object("reversedText", graphemes::reverse(text)))
+                Ok(object("reversedText", text.graphemes(true).rev().collect()))
             },
         )
         .bind(&format!("127.0.0.1:{port}"))?

@@ -1,8 +1,6 @@
 //! rmcp, tuned: no sessions, JSON replies, hyper with no router in front, `TCP_NODELAY`, one
 //! thread, non-blocking pipes for stdio, mimalloc and LTO.
 
-#[path = "../../../../src/tools/reverse_text/graphemes.rs"]
-mod graphemes;
 mod tools;
 
 use hyper::{server::conn::http1, service::service_fn};

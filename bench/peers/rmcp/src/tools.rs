@@ -1,6 +1,5 @@
 //! The benchmark's tools on rmcp.
 
-use crate::graphemes;
 use rmcp::handler::server::router::tool::{ToolRoute, ToolRouter};
 use rmcp::handler::server::wrapper::{Json, Parameters};
 use rmcp::model::{ProgressNotificationParam, RequestMetaObject, Tool};
@@ -8,6 +7,7 @@ use rmcp::schemars::{self, JsonSchema};
 use rmcp::{Peer, RoleServer, ServerHandler, tool, tool_handler, tool_router};
 use serde::{Deserialize, Serialize};
 use std::{env, fs, sync::LazyLock};
+use unicode_segmentation::UnicodeSegmentation;
 
 /// Built once: rmcp makes a new `Tools` for each stateless request.
 static ROUTER: LazyLock<ToolRouter<Tools>> = LazyLock::new(|| {
@@ -68,7 +68,7 @@ impl Tools {
     /// Reverses a text.
     #[tool(name = "reverseText")]
     fn reverse_text(Parameters(input): Parameters<Text>) -> Json<Reversed> {
-        let reversed_text = graphemes::reverse(&input.text);
+        let reversed_text = input.text.graphemes(true).rev().collect();
         Json(Reversed { reversed_text })
     }
 

@@ -1,0 +1,20 @@
+//! What it takes to add a part to a server, such as a source of tools or a way to sign in.
+//!
+//! toolrack's own optional parts use the core only through this module and the crate's root.
+
+pub use crate::budget::{Budget, Busy, Hold, Lane};
+pub use crate::catalog::Pattern;
+pub use crate::handler::{Stats, names};
+pub use crate::protocol::string_end;
+pub use crate::server::Load;
+pub use crate::settings::address::{is_loopback, is_plain};
+pub use crate::transport::http::{Authenticator, Denial};
+
+/// Reading, checking and describing JSON Schemas.
+pub mod schema {
+    pub use crate::handler::schema::{
+        OPEN_OBJECTS, UNLISTED, Validator, add_sentence, any_of, check_schema, for_each_child,
+        is_standard_format, is_unlisted, items, list_choices, merge_fields, note_real_name,
+        portable,
+    };
+}

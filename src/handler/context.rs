@@ -1,0 +1,260 @@
+//! What a handler can reach while it runs.
+
+use std::cell::Cell;
+use std::net::IpAddr;
+use std::rc::Rc;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use futures_util::future::LocalBoxFuture;
+use serde::Serialize;
+use serde_json::value::RawValue;
+use serde_json::{Value, json};
+use tokio::sync::OwnedSemaphorePermit;
+
+use super::caller::Caller;
+use super::outbox::Outbox;
+use super::reply::Reply;
+use super::requester::Requester;
+use super::state::State;
+use super::stop::{Stop, StopOnDrop};
+use crate::budget::Budget;
+use crate::error::{Error, Result};
+use crate::protocol::{Capabilities, LogLevel, notification};
+
+/// The server, as far as a handler needs it.
+pub(crate) trait Host {
+    fn state(&self) -> &State;
+    fn budget(&self) -> &Arc<Budget>;
+    fn call<'a>(
+        &'a self,
+        name: &'a str,
+        arguments: &'a str,
+        from: &'a Context,
+    ) -> LocalBoxFuture<'a, Result<Reply>>;
+    fn session_log_level(&self, session: u128, caller: &Caller) -> LogLevel;
+    /// The place of an extension among those that the server offers.
+    fn extension_position(&self, id: &str) -> Option<usize>;
+}
+
+/// A client that takes messages while its call runs.
+#[derive(Clone)]
+pub(crate) struct Listener {
+    pub outbox: Rc<Outbox>,
+    pub progress_token: Option<Box<RawValue>>,
+    pub logs: LogFilter,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum LogFilter {
+    Off,
+    From(LogLevel),
+    /// Whatever this session last asked for, looked up only if the handler logs.
+    Session(u128),
+}
+
+/// A handler's view of the server and of the call that it is serving.
+pub struct Context {
+    host: Arc<dyn Host + Send + Sync>,
+    pub(crate) requester: Requester,
+    pub(crate) listener: Option<Listener>,
+    pub(crate) capabilities: Capabilities,
+    pub(crate) deadline: Cell<Option<Instant>>,
+    /// How many calls lie between the client and this one.
+    pub(crate) depth: u8,
+    last_progress: Cell<f64>,
+}
+
+impl Context {
+    pub(crate) fn new(
+        host: Arc<dyn Host + Send + Sync>,
+        requester: Requester,
+        listener: Option<Listener>,
+        capabilities: Capabilities,
+    ) -> Self {
+        let last_progress = Cell::new(f64::NEG_INFINITY);
+        Self {
+            host,
+            requester,
+            listener,
+            capabilities,
+            deadline: Cell::new(None),
+            depth: 0,
+            last_progress,
+        }
+    }
+
+    /// The context of a call that this one makes. Its progress would be on a scale of its own, so
+    /// it is not passed on.
+    pub(crate) fn nested(&self) -> Self {
+        let listener = self.listener.clone().map(|it| Listener {
+            progress_token: None,
+            ..it
+        });
+        let nested = Self::new(
+            self.host.clone(),
+            self.requester.clone(),
+            listener,
+            self.capabilities.without_questions(),
+        );
+        Self {
+            deadline: self.deadline.clone(),
+            depth: self.depth + 1,
+            ..nested
+        }
+    }
+
+    /// The shared value of type `T`, such as a database pool.
+    ///
+    /// # Errors
+    /// If none was given to [`Builder::state`](crate::Builder::state).
+    pub fn state<T: 'static>(&self) -> Result<&T> {
+        self.host.state().get()
+    }
+
+    /// Who is calling.
+    pub fn caller(&self) -> &Caller {
+        &self.requester.caller
+    }
+
+    /// The address that the request came from, if it came over HTTP. Behind a proxy it is the proxy's.
+    pub fn address(&self) -> Option<IpAddr> {
+        self.requester.address
+    }
+
+    /// Whether the client has declared an extension that the server offers with
+    /// [`Builder::extension`](crate::Builder::extension).
+    pub fn client_supports(&self, extension: &str) -> bool {
+        (self.host.extension_position(extension))
+            .is_some_and(|at| self.capabilities.has_extension(at))
+    }
+
+    /// The request's W3C `traceparent`, to pass on to other services.
+    pub fn traceparent(&self) -> Option<&str> {
+        self.requester.traceparent.as_deref()
+    }
+
+    /// The time until the call is stopped.
+    pub fn time_left(&self) -> Duration {
+        let left = |deadline: Instant| deadline.saturating_duration_since(Instant::now());
+        self.deadline.get().map_or(Duration::MAX, left)
+    }
+
+    /// Runs blocking work, such as a database query, on a thread of its own, so that other calls go on.
+    ///
+    /// The [`Stop`] is set when the call is cancelled or times out. Until the work has ended, it
+    /// counts as a call in flight.
+    ///
+    /// # Errors
+    /// Those of `work`.
+    pub async fn blocking<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Stop) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        self.on_a_thread(None, work).await
+    }
+
+    async fn on_a_thread<T: Send + 'static>(
+        &self,
+        turn: Option<OwnedSemaphorePermit>,
+        work: impl FnOnce(&Stop) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let stop = Stop::new(self.budget().clone(), turn.is_some());
+        let _guard = StopOnDrop(stop.clone());
+        let work: Box<dyn FnOnce() -> Result<T> + Send> = Box::new(move || {
+            let _turn = turn;
+            stop.check().and_then(|()| work(&stop))
+        });
+        tokio::task::spawn_blocking(work).await?
+    }
+
+    /// As [`blocking`](Self::blocking), for work that keeps a core busy. Such work takes turns, one
+    /// for each core, so that many calls at once need no more CPU or memory than a few.
+    ///
+    /// # Errors
+    /// Those of `work`, or `overloaded` if its turn would not come before the call's deadline.
+    pub async fn compute<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Stop) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let turn = self
+            .budget()
+            .turn(self.ends_at())
+            .await
+            .map_err(Error::busy)?;
+        self.on_a_thread(Some(turn), work).await
+    }
+
+    /// The memory and the cores that all callers share, for work that holds much of either.
+    pub fn budget(&self) -> &Arc<Budget> {
+        self.host.budget()
+    }
+
+    /// When the call will be stopped.
+    pub fn ends_at(&self) -> Instant {
+        self.deadline
+            .get()
+            .unwrap_or_else(|| Instant::now() + Duration::from_hours(24))
+    }
+
+    /// Calls another tool with this caller's rights. That tool cannot ask questions.
+    ///
+    /// # Errors
+    /// Those of the call.
+    pub async fn call(&self, tool: &str, arguments: Value) -> Result<Reply> {
+        self.host.call(tool, &arguments.to_string(), self).await
+    }
+
+    /// Tells a client that asked for progress how far the work is. `message` may be empty.
+    ///
+    /// A report is dropped unless `done` is greater than the one before.
+    pub fn progress(&self, done: f64, total: Option<f64>, message: &str) {
+        #[derive(Serialize)]
+        #[serde(rename_all = "camelCase")]
+        struct Progress<'a> {
+            progress_token: &'a RawValue,
+            progress: f64,
+            #[serde(skip_serializing_if = "Option::is_none")]
+            total: Option<f64>,
+            #[serde(skip_serializing_if = "str::is_empty")]
+            message: &'a str,
+        }
+        if let Some(Listener {
+            outbox,
+            progress_token: Some(progress_token),
+            ..
+        }) = &self.listener
+            && done.is_finite()
+            && done > self.last_progress.get()
+        {
+            self.last_progress.set(done);
+            let total = total.filter(|total| total.is_finite());
+            let progress = Progress {
+                progress_token,
+                progress: done,
+                total,
+                message,
+            };
+            outbox.push_news(notification("notifications/progress", progress));
+        }
+    }
+
+    /// Sends a log message to a client that asked for this level. For the server's own log, use
+    /// the `tracing` crate.
+    pub fn log(&self, level: LogLevel, data: impl Into<Value>) {
+        let Some(listener) = &self.listener else {
+            return;
+        };
+        let least = match listener.logs {
+            LogFilter::Off => return,
+            LogFilter::From(least) => least,
+            LogFilter::Session(session) => self.host.session_log_level(session, self.caller()),
+        };
+        if level >= least {
+            let params = json!({ "level": level, "data": data.into() });
+            listener
+                .outbox
+                .push_news(notification("notifications/message", params));
+        }
+    }
+}

@@ -1,0 +1,264 @@
+//! The one form that tools, prompts and resources take inside the server.
+
+use std::panic::Location;
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use futures_util::future::LocalBoxFuture;
+use serde_json::{Map, Value, json};
+
+use super::annotations::Annotations;
+use super::arguments::Contract;
+use super::metadata::{Icon, Meta};
+use super::names;
+use super::questions::Questions;
+use super::reply::Reply;
+use super::schema::{items, mirrored_params};
+use super::stats::Stats;
+use crate::error::Result;
+use crate::protocol::{MirroredParam, UriTemplate};
+
+pub(crate) type Running<'a> = LocalBoxFuture<'a, Result<Reply>>;
+
+/// Takes its own entry, and the arguments as JSON text.
+type Handler = dyn for<'a> Fn(&'a Entry, &'a str, &'a Questions) -> Running<'a> + Send + Sync;
+
+/// The kinds of thing that a server offers.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Kind {
+    /// Something that the model calls.
+    Tool,
+    /// A message template that the user picks.
+    Prompt,
+    /// Data that the client reads by URI.
+    Resource,
+}
+
+impl Kind {
+    pub(crate) const ALL: [Self; 3] = [Self::Tool, Self::Prompt, Self::Resource];
+
+    /// `tool`, `prompt` or `resource`.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Tool => "tool",
+            Self::Prompt => "prompt",
+            Self::Resource => "resource",
+        }
+    }
+}
+
+/// A tool, prompt or resource, ready for a [`Catalog`](crate::Catalog).
+pub struct Entry {
+    pub(crate) kind: Kind,
+    pub(crate) name: String,
+    pub(crate) title: Option<String>,
+    pub(crate) description: String,
+    pub(crate) annotations: Annotations,
+    pub(crate) timeout: Option<Duration>,
+    pub(crate) scopes: Vec<String>,
+    pub(crate) is_listed: bool,
+    /// It leads to other tools, so it is served even if `MCP_TOOLS` names only those.
+    pub(crate) is_gateway: bool,
+    pub(crate) icons: Vec<Icon>,
+    pub(crate) meta: Meta,
+    /// The Rust file that defines it.
+    pub(crate) file: Option<&'static str>,
+    pub(crate) contract: Arc<Contract>,
+    pub(crate) output_schema: Option<Value>,
+    /// The entry as a menu shows it, serialised when it is vetted.
+    pub(crate) listing: String,
+    pub(crate) mirrored: Vec<MirroredParam>,
+    pub(crate) uri: Option<Result<UriTemplate, String>>,
+    pub(crate) mime_type: Option<&'static str>,
+    /// Completes the arguments of a prompt or a resource template.
+    pub(crate) completer: Option<Box<Entry>>,
+    pub(crate) handler: Box<Handler>,
+    /// Made by the first call: most operations of a large API never get one.
+    pub(crate) stats: OnceLock<Box<Stats>>,
+}
+
+impl Entry {
+    pub(crate) fn new(
+        kind: Kind,
+        name: String,
+        contract: Contract,
+        handler: impl for<'a> Fn(&'a Self, &'a str, &'a Questions) -> Running<'a>
+        + Send
+        + Sync
+        + 'static,
+    ) -> Self {
+        Self {
+            kind,
+            name,
+            title: None,
+            description: String::new(),
+            annotations: Annotations::UNKNOWN,
+            timeout: None,
+            scopes: Vec::new(),
+            is_listed: true,
+            is_gateway: false,
+            icons: Vec::new(),
+            meta: Meta::new(),
+            file: None,
+            contract: contract.into(),
+            output_schema: None,
+            listing: String::new(),
+            mirrored: Vec::new(),
+            uri: None,
+            mime_type: None,
+            completer: None,
+            handler: Box::new(handler),
+            stats: OnceLock::new(),
+        }
+    }
+
+    /// Fills in what every typed handler declares. The description is the input's doc comment.
+    #[track_caller]
+    pub(crate) fn declared(
+        mut self,
+        title: Option<&str>,
+        scopes: &[&str],
+        icons: Vec<Icon>,
+        meta: Meta,
+    ) -> Self {
+        (self.icons, self.meta) = (icons, meta);
+        self.description = self.contract.description().to_owned();
+        self.title = title.map(str::to_owned);
+        self.scopes = scopes.iter().map(|scope| (*scope).to_owned()).collect();
+        self.file = Some(Location::caller().file());
+        self
+    }
+
+    /// Whether it is a tool, a prompt or a resource.
+    pub fn kind(&self) -> Kind {
+        self.kind
+    }
+
+    /// The name that clients call it by.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// What it tells the model that it does.
+    pub fn description(&self) -> &str {
+        &self.description
+    }
+
+    /// The scopes that a caller needs to see and call it.
+    pub fn scopes(&self) -> &[String] {
+        &self.scopes
+    }
+
+    /// The schema of its arguments, as clients get it.
+    pub fn input_schema(&self) -> Value {
+        self.contract.published()
+    }
+
+    /// The counts of its calls, if it has had any.
+    pub fn stats(&self) -> Option<&Stats> {
+        self.stats.get().map(Box::as_ref)
+    }
+
+    /// Whether it says that it changes nothing, as prompts and resources always do.
+    pub fn is_read_only(&self) -> bool {
+        self.kind != Kind::Tool || self.annotations.is_read_only()
+    }
+
+    pub(super) fn contract_mut(&mut self) -> &mut Contract {
+        Arc::get_mut(&mut self.contract)
+            .expect("a contract is shared only once its entry is served")
+    }
+
+    pub(crate) fn template(&self) -> Option<&UriTemplate> {
+        self.uri.as_ref()?.as_ref().ok()
+    }
+
+    /// Checks everything that would otherwise fail later, inside a client.
+    pub(crate) fn vet(&mut self) -> Result<(), String> {
+        names::check(&self.name, false).map_err(|rule| format!("has an illegal name; {rule}"))?;
+        if self.description.trim().is_empty() {
+            return Err("has no description; write a `///` comment on its input type".into());
+        }
+        let is_scope = |c: char| c.is_ascii_graphic() && !matches!(c, '"' | '\\');
+        if let Some(scope) = self
+            .scopes
+            .iter()
+            .find(|it| it.is_empty() || !it.chars().all(is_scope))
+        {
+            return Err(format!(
+                "needs the illegal scope {scope:?}; list each scope by itself"
+            ));
+        }
+        self.contract_mut().writes = !self.is_read_only();
+        // An unlisted tool's schema is not built until it is called.
+        if !self.is_listed {
+            return Ok(());
+        }
+        let schema = self.contract.vet()?;
+        let invalid = |fault: &String| format!("is invalid: {fault}");
+        self.mirrored = mirrored_params(&schema).map_err(|fault| invalid(&fault))?;
+        if let Some(uri) = &self.uri {
+            let mut variables = uri.as_ref().map_err(invalid)?.variables().iter();
+            if let Some(name) = variables.find(|it| schema["properties"][it].is_null()) {
+                return Err(format!("has no input field for `{{{name}}}` in its URI"));
+            }
+        }
+        self.listing = self.list(schema).to_string();
+        Ok(())
+    }
+
+    fn list(&self, schema: Value) -> Value {
+        let mut listing = Map::new();
+        let mut show = |key: &str, value: Value| {
+            if !value.is_null() {
+                listing.insert(key.to_owned(), value);
+            }
+        };
+        show("name", json!(self.name));
+        show("title", json!(self.title));
+        show("description", json!(self.description));
+        match self.kind {
+            Kind::Tool => {
+                show("inputSchema", schema);
+                show("outputSchema", json!(self.output_schema));
+                show("annotations", json!(self.annotations));
+            }
+            Kind::Prompt => show("arguments", prompt_arguments(&schema)),
+            Kind::Resource => {
+                let key = if self.is_template() {
+                    "uriTemplate"
+                } else {
+                    "uri"
+                };
+                show(key, json!(self.template().map(UriTemplate::as_str)));
+                show("mimeType", json!(self.mime_type));
+            }
+        }
+        if !self.icons.is_empty() {
+            show("icons", json!(self.icons));
+        }
+        if !self.meta.is_empty() {
+            show("_meta", self.meta.clone().into());
+        }
+        listing.into()
+    }
+
+    pub(crate) fn is_template(&self) -> bool {
+        self.template()
+            .is_some_and(|uri| !uri.variables().is_empty())
+    }
+}
+
+fn prompt_arguments(schema: &Value) -> Value {
+    let required = items(&schema["required"]);
+    let properties = schema["properties"].as_object().into_iter().flatten();
+    properties
+        .map(|(name, property)| {
+            let mut argument = json!({ "name": name, "required": required.contains(&json!(name)) });
+            if let Some(description) = property.get("description") {
+                argument["description"] = description.clone();
+            }
+            argument
+        })
+        .collect()
+}

@@ -1,0 +1,21 @@
+//! JSON Schemas: deriving them from types, and publishing them in a form that every client takes.
+
+mod derive;
+mod issues;
+mod merge;
+mod mirrored;
+mod portable;
+mod prose;
+mod validator;
+mod violation;
+mod walk;
+
+pub(crate) use derive::{OutputShape, input_schema};
+pub(crate) use issues::{MAX_ISSUES, push_key};
+pub use merge::{any_of, merge_fields};
+pub(crate) use mirrored::mirrored_params;
+pub use portable::{is_standard_format, portable};
+pub use prose::{add_sentence, list_choices, note_real_name};
+pub use validator::{Validator, check_schema};
+pub(crate) use walk::{BRANCHES, kind_of, referent, without_recursion};
+pub use walk::{OPEN_OBJECTS, UNLISTED, for_each_child, is_unlisted, items};

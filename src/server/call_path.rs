@@ -1,0 +1,196 @@
+//! The one call path: authorise, admit, run with a deadline, catch panics, record.
+
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use futures_util::FutureExt;
+use futures_util::future::LocalBoxFuture;
+
+use super::core::Core;
+use super::hook::Call;
+use super::unless::unless;
+use crate::budget::Budget;
+use crate::error::{Cause, Error, Result};
+use crate::handler::{Caller, Context, Entry, Host, Kind, Questions, Reply, Requester, State};
+use crate::protocol::LogLevel;
+use crate::protocol::ids::random;
+use crate::settings::LogFormat;
+
+/// A tool that calls itself would otherwise overflow the stack.
+const MAX_NESTED_CALLS: u8 = 16;
+/// Keeps a deadline within what a clock can hold.
+const MAX_TIMEOUT: Duration = Duration::from_secs(365 * 24 * 3600);
+
+impl Core {
+    /// Runs a tool, prompt or resource. Every transport comes through here.
+    pub(super) async fn call(
+        &self,
+        entry: &Entry,
+        arguments: &str,
+        context: &Questions,
+    ) -> Result<Reply> {
+        let started = Instant::now();
+        let mut record = Record {
+            core: self,
+            entry,
+            requester: &context.requester,
+            started,
+            outcome: "cancelled",
+        };
+        let result = async {
+            if !context.caller().has_scopes(&entry.scopes) {
+                return Err(Error(Cause::Forbidden(entry.scopes.join(" ").into())));
+            }
+            let _share = match context.depth {
+                0 => Some(self.limits.admit_call()?),
+                1..=MAX_NESTED_CALLS => None,
+                _ => return Err("tools call each other too deeply".into()),
+            };
+            let timeout = entry
+                .timeout
+                .unwrap_or(self.tool_timeout())
+                .min(MAX_TIMEOUT);
+            let outer = context.deadline.get().filter(|_| context.depth > 0);
+            let deadline = outer.map_or(started + timeout, |outer| outer.min(started + timeout));
+            context.deadline.set(Some(deadline));
+
+            let call = Call {
+                hooks: &self.hooks,
+                entry,
+                arguments,
+                questions: context,
+            };
+            let handler = AssertUnwindSafe(async { call.run().await }).catch_unwind();
+            match unless(handler, || tokio::time::sleep_until(deadline.into())).await {
+                Some(Ok(result)) => result,
+                Some(Err(panic)) => Err(describe_panic(&*panic).into()),
+                None => Err(Error(Cause::TimedOut(timeout))),
+            }
+        };
+        let result = result.await.map_err(|error| hide_unexpected(error, entry));
+        record.outcome = result.as_ref().map_or_else(Error::code, |_| "ok");
+        result
+    }
+
+    pub(crate) fn tool_timeout(&self) -> Duration {
+        Duration::from_millis(self.settings.tool_timeout_ms)
+    }
+
+    pub(super) fn look_up(&self, kind: Kind, name: &str, caller: &Caller) -> Result<Arc<Entry>> {
+        self.catalog
+            .snapshot()
+            .look_up(kind, name, caller)
+            .inspect_err(|error| {
+                tracing::info!(
+                    kind = kind.name(),
+                    name = format!("{name:.64}"),
+                    outcome = error.code()
+                );
+            })
+    }
+}
+
+fn describe_panic(payload: &(dyn std::any::Any + Send)) -> String {
+    let text = payload.downcast_ref::<String>().map(String::as_str);
+    format!(
+        "panic: {}",
+        text.or(payload.downcast_ref().copied())
+            .unwrap_or("no message")
+    )
+}
+
+/// The detail of an unexpected error is for the log alone.
+fn hide_unexpected(error: Error, entry: &Entry) -> Error {
+    let Cause::Unexpected(_) = error.0 else {
+        return error;
+    };
+    let reference = random() as u64 >> 16;
+    tracing::error!(
+        name = entry.name,
+        reference = format!("{reference:012x}"),
+        "{error}"
+    );
+    Error(Cause::Logged(reference, error.to_string().into()))
+}
+
+/// Counts and logs a call when it ends, also when it ends by being dropped.
+struct Record<'a> {
+    core: &'a Core,
+    entry: &'a Entry,
+    requester: &'a Requester,
+    started: Instant,
+    outcome: &'static str,
+}
+
+impl Drop for Record<'_> {
+    fn drop(&mut self) {
+        let Self {
+            core,
+            entry,
+            requester,
+            started,
+            outcome,
+        } = *self;
+        let elapsed = started.elapsed();
+        entry
+            .stats
+            .get_or_init(Box::default)
+            .record(outcome, elapsed);
+        let name_if = |kind| (entry.kind == kind).then_some(entry.name.as_str());
+        let is_json = core.settings.log_format == LogFormat::Json;
+        let made_up_id = || is_json.then(|| format!("{:016x}", random() as u64));
+        tracing::info!(
+            tool = name_if(Kind::Tool),
+            prompt = name_if(Kind::Prompt),
+            resource = name_if(Kind::Resource),
+            outcome,
+            ms = elapsed.as_micros() as f64 / 1000.0,
+            caller = requester.caller.subject(),
+            address = requester
+                .address
+                .filter(|_| is_json)
+                .map(tracing::field::display),
+            request_id = requester
+                .request_id
+                .as_deref()
+                .map(str::to_owned)
+                .or_else(made_up_id),
+            trace_id = requester.trace_id(),
+        );
+    }
+}
+
+impl Host for Core {
+    fn state(&self) -> &State {
+        &self.state
+    }
+
+    fn budget(&self) -> &Arc<Budget> {
+        &self.limits.budget
+    }
+
+    fn call<'a>(
+        &'a self,
+        name: &'a str,
+        arguments: &'a str,
+        from: &'a Context,
+    ) -> LocalBoxFuture<'a, Result<Reply>> {
+        Box::pin(async move {
+            let tool = self.look_up(Kind::Tool, name, from.caller())?;
+            self.call(&tool, arguments, &Questions::new(from.nested()))
+                .await
+        })
+    }
+
+    fn session_log_level(&self, session: u128, caller: &Caller) -> LogLevel {
+        self.sessions.log_level(&(session, caller).into())
+    }
+
+    fn extension_position(&self, id: &str) -> Option<usize> {
+        self.about
+            .extensions
+            .keys()
+            .position(|offered| offered == id)
+    }
+}

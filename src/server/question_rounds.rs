@@ -1,0 +1,196 @@
+//! Runs a handler until its questions are answered.
+//!
+//! Each round is a whole call. A stateless client gets the questions as a result and calls again,
+//! carrying the earlier answers under seal. A handshake client gets them as requests on the
+//! stream, and we call again ourselves. The handler cannot tell the two apart.
+
+use std::collections::BTreeMap;
+use std::time::{Duration, SystemTime};
+
+use futures_util::future::try_join_all;
+use serde_json::{Value, json};
+
+use super::core::Server;
+use super::failure::rpc_error;
+use super::request::Request;
+use super::seal::Broken;
+use super::sessions::Slot;
+use crate::error::{Cause, Error, Result};
+use crate::handler::{Context, Entry, Questions, Reply, Round};
+use crate::protocol::ids::random;
+use crate::protocol::{Response, RpcError, notification, parse_value};
+
+/// Long enough for a person to read a form. It does not count against the tool's timeout.
+const TIME_TO_ANSWER: Duration = Duration::from_secs(600);
+/// Stops a client that keeps giving a bad answer.
+const MAX_ROUNDS: usize = 32;
+
+/// Why a request has no reply.
+pub(super) enum Halt {
+    Failed(Error),
+    Malformed(RpcError),
+    /// The members of an `input_required` result.
+    InputRequired(String),
+}
+
+impl Halt {
+    pub(super) fn into_response(self, request: &Request<'_>) -> Result<Response, RpcError> {
+        match self {
+            Self::Failed(error) => Err(rpc_error(&error, request)),
+            Self::Malformed(error) => Err(error),
+            Self::InputRequired(members) => {
+                Ok(Response::result(request.id, members.len(), |out| {
+                    out.extend(members.as_bytes())
+                }))
+            }
+        }
+    }
+}
+
+impl Server {
+    pub(super) async fn run(
+        &self,
+        entry: &Entry,
+        arguments: &str,
+        request: &Request<'_>,
+    ) -> Result<Reply, Halt> {
+        let capabilities = request.capabilities(&self.0.about);
+        let context = Context::new(
+            self.0.clone(),
+            request.requester(),
+            request.listener(),
+            capabilities,
+        );
+        let questions = Questions::new(context);
+        let is_stateless = request.revision.is_stateless();
+        if is_stateless
+            && (request.params.request_state.is_some() || request.params.input_responses.is_some())
+        {
+            questions
+                .round
+                .replace(self.resume(arguments, request).map_err(Halt::Malformed)?);
+        }
+        for _ in 0..MAX_ROUNDS {
+            request
+                .peer
+                .outbox
+                .outlives_connection
+                .set(!is_stateless && request.peer.mirror.is_some());
+            match self.0.call(entry, arguments, &questions).await {
+                Err(Error(Cause::Unanswered)) if !questions.round.borrow().open.is_empty() => {}
+                result => return result.map_err(Halt::Failed),
+            }
+            let mut round = questions.round.take();
+            if is_stateless {
+                return Err(Halt::InputRequired(
+                    self.suspend(&round, arguments, request),
+                ));
+            }
+            // Nothing has been done yet, so a client that hangs up now loses nothing.
+            request.peer.outbox.outlives_connection.set(false);
+            Box::pin(self.ask_on_stream(&mut round, request))
+                .await
+                .map_err(Halt::Failed)?;
+            questions.round.replace(round);
+        }
+        Err(Halt::Failed(Error::refuse(
+            "The client gave no usable answer, so nothing was done.",
+        )))
+    }
+
+    fn suspend(&self, round: &Round, arguments: &str, request: &Request<'_>) -> String {
+        let expires = SystemTime::now() + TIME_TO_ANSWER;
+        let state = self.0.seal.close(
+            json!(round).to_string().as_bytes(),
+            &purpose(arguments, request),
+            expires,
+        );
+        let requests = json!(round.open);
+        format!(
+            r#""resultType":"input_required","inputRequests":{requests},"requestState":"{state}""#
+        )
+    }
+
+    fn resume(&self, arguments: &str, request: &Request<'_>) -> Result<Round, RpcError> {
+        let mut round = match &request.params.request_state {
+            Some(state) => (self.0.seal.open(state, &purpose(arguments, request)))
+                .and_then(|state| serde_json::from_slice(&state).map_err(|_| Broken::Forged))
+                .map_err(|broken| {
+                    let cause = match broken {
+                        Broken::Expired => "has expired",
+                        Broken::Forged => {
+                            "was not issued by this server for this caller and request"
+                        }
+                    };
+                    RpcError::invalid_params(format!(
+                        "`requestState` {cause}; start the call again without it"
+                    ))
+                })?,
+            None => Round::default(),
+        };
+        if let Some(answers) = &request.params.input_responses {
+            let answers: BTreeMap<String, Value> = parse_value(answers)
+                .and_then(serde_json::from_value)
+                .map_err(|error| {
+                    RpcError::invalid_params(format!("Invalid `inputResponses`: {error}"))
+                })?;
+            round.answers.extend(answers);
+        }
+        Ok(round)
+    }
+
+    async fn ask_on_stream(&self, round: &mut Round, request: &Request<'_>) -> Result<()> {
+        let _stream = self.0.limits.streams.take()?;
+        let client = request
+            .peer
+            .client()
+            .ok_or("only a session can declare capabilities")?;
+        let unanswered = |why: &str| Error::refuse(format!("{why}, so nothing was done."));
+        let ids: Vec<_> = round
+            .open
+            .iter()
+            .map(|_| format!("{:032x}", random()))
+            .collect();
+        let answers = std::iter::zip(&ids, std::mem::take(&mut round.open)).map(|(id, (key, question))| {
+            let answer = self.0.sessions.expect(client.clone(), Slot::Question(json!(id).to_string()));
+            let message = json!({ "jsonrpc": "2.0", "id": id, "method": question["method"], "params": question["params"] });
+            request.peer.outbox.push(message.to_string().into_bytes());
+            async move {
+                let answer = answer.await.flatten();
+                answer.map(|answer| (key, answer)).ok_or_else(|| unanswered("The client refused the question"))
+            }
+        });
+        let answers = tokio::select! {
+            biased;
+            answers = try_join_all(answers) => answers,
+            () = self.0.closed() => Err(unanswered("The server stopped before the answer came")),
+            () = tokio::time::sleep(TIME_TO_ANSWER) => Err(unanswered("The client did not answer in time")),
+        };
+        // Otherwise the user would be left with forms that lead nowhere.
+        for id in ids.iter().filter(|_| answers.is_err()) {
+            request.peer.outbox.push(notification(
+                "notifications/cancelled",
+                json!({ "requestId": id }),
+            ));
+        }
+        answers.map(|answers| round.answers.extend(answers))
+    }
+}
+
+/// What sealed state is good for: this caller making this very request.
+fn purpose(arguments: &str, request: &Request<'_>) -> String {
+    let mut arguments = parse_value(arguments).unwrap_or_else(|_| json!({}));
+    arguments.sort_all_objects();
+    let (name, uri) = (
+        request.params.name.as_deref(),
+        request.params.uri.as_deref(),
+    );
+    json!([
+        request.peer.requester.caller.subject(),
+        request.method,
+        name,
+        uri,
+        arguments
+    ])
+    .to_string()
+}

@@ -1,0 +1,119 @@
+//! The settings that hold on every transport.
+
+use clap::{Args, ValueEnum};
+
+use crate::budget;
+use crate::error::StartError;
+
+/// What holds on every transport.
+#[derive(Args, Clone)]
+#[command(next_help_heading = "Server", about = None, long_about = None)]
+#[non_exhaustive]
+pub struct ServerSettings {
+    /// Serve only these tools: comma-separated names or globs
+    #[arg(long, env = "MCP_TOOLS", value_name = "NAMES", value_delimiter = ',')]
+    pub tools: Vec<String>,
+
+    /// Turn these tools off: comma-separated names or globs
+    #[arg(
+        long,
+        env = "MCP_EXCLUDE_TOOLS",
+        value_name = "NAMES",
+        value_delimiter = ','
+    )]
+    pub exclude_tools: Vec<String>,
+
+    /// Stop a call after this long, unless its tool sets a time of its own
+    #[arg(long, env = "MCP_TOOL_TIMEOUT_MS", value_name = "MS")]
+    #[arg(default_value_t = Self::default().tool_timeout_ms)]
+    pub tool_timeout_ms: u64,
+
+    /// Refuse a larger request
+    #[arg(long, env = "MCP_MAX_REQUEST_BYTES", value_name = "BYTES")]
+    #[arg(default_value_t = Self::default().max_request_bytes)]
+    pub max_request_bytes: usize,
+
+    /// Hold about this much for all callers together [default: 16 requests of the largest size, at least 128 MiB]
+    #[arg(long, env = "MCP_MEMORY_BUDGET_BYTES", value_name = "BYTES")]
+    pub memory_budget_bytes: Option<usize>,
+
+    /// Refuse a call while this many are running
+    #[arg(long, env = "MCP_MAX_CALLS", value_name = "COUNT")]
+    #[arg(default_value_t = Self::default().max_calls)]
+    pub max_calls: usize,
+
+    /// Refuse a lasting stream while this many are open
+    #[arg(long, env = "MCP_MAX_STREAMS", value_name = "COUNT")]
+    #[arg(default_value_t = Self::default().max_streams)]
+    pub max_streams: usize,
+
+    /// Refuse a JSON-RPC batch of more messages
+    #[arg(long, env = "MCP_MAX_BATCH", value_name = "COUNT")]
+    #[arg(default_value_t = Self::default().max_batch)]
+    pub max_batch: usize,
+
+    /// Signs the state of calls that ask questions; give replicas the same one [default: random]
+    #[arg(
+        long,
+        env = "MCP_STATE_KEY",
+        value_name = "SECRET",
+        hide_env_values = true
+    )]
+    pub state_key: Option<String>,
+
+    /// How log lines are written; RUST_LOG chooses which
+    #[arg(long, env = "MCP_LOG_FORMAT", value_name = "FORMAT")]
+    #[arg(default_value = "text", ignore_case = true)]
+    pub log_format: LogFormat,
+}
+
+/// How log lines are written.
+#[derive(ValueEnum, Debug, Clone, Copy, PartialEq, Eq)]
+pub enum LogFormat {
+    /// For people
+    Text,
+    /// One JSON object a line
+    Json,
+}
+
+impl Default for ServerSettings {
+    fn default() -> Self {
+        Self {
+            tools: Vec::new(),
+            exclude_tools: Vec::new(),
+            tool_timeout_ms: 50_000,
+            max_request_bytes: 8 << 20,
+            memory_budget_bytes: None,
+            max_calls: 4096,
+            max_streams: 10_000,
+            max_batch: 100,
+            state_key: None,
+            log_format: LogFormat::Text,
+        }
+    }
+}
+
+impl ServerSettings {
+    pub(crate) fn check(&self) -> Result<(), StartError> {
+        let limits = [
+            ("MCP_TOOL_TIMEOUT_MS", self.tool_timeout_ms == 0),
+            ("MCP_MAX_REQUEST_BYTES", self.max_request_bytes == 0),
+            (
+                "MCP_MEMORY_BUDGET_BYTES",
+                self.memory_budget_bytes == Some(0),
+            ),
+            ("MCP_MAX_CALLS", self.max_calls == 0),
+            ("MCP_MAX_STREAMS", self.max_streams == 0),
+            ("MCP_MAX_BATCH", self.max_batch == 0),
+        ];
+        match limits.into_iter().find(|(_, is_zero)| *is_zero) {
+            Some((name, _)) => Err(StartError::new(format!("{name} must be at least 1"))),
+            None => Ok(()),
+        }
+    }
+
+    pub(crate) fn memory_budget(&self) -> usize {
+        let by_default = budget::DEFAULT_BYTES.max(self.max_request_bytes.saturating_mul(16));
+        self.memory_budget_bytes.unwrap_or(by_default)
+    }
+}

@@ -1,0 +1,270 @@
+//! Where each operation of an API is sent, and with which credentials.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use url::{Origin, Position, Url};
+
+use super::mapping::{ApiConfig, Credential};
+use super::openapi::{Document, Found};
+use super::security::{Grant, Keyring, Security};
+use super::upstream::style::Location;
+use super::upstream::{Auth, Upstream, env};
+use super::upstream::{Placement, is_credential_header};
+use crate::sources::Problem;
+
+/// What the operator has said of an API's address and credentials.
+pub(super) struct Access<'a> {
+    name: &'a str,
+    config: &'a ApiConfig,
+    base_url: Option<Url>,
+    /// Further origins that may get the credentials.
+    servers: Vec<Origin>,
+    credentials: Vec<Credential>,
+}
+
+/// Hands out an API's clients. A description can give an operation a server or a security scheme
+/// of its own, so there can be several.
+pub(super) struct Clients<'a> {
+    access: Access<'a>,
+    keyring: Keyring,
+    document: Option<&'a Document>,
+    made: HashMap<(Route, Grant), Arc<Upstream>>,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct Route {
+    url: Url,
+    /// Whether the operator has named this origin, so that it may get credentials.
+    is_trusted: bool,
+    remark: Option<String>,
+}
+
+impl<'a> Access<'a> {
+    pub fn new(name: &'a str, config: &'a ApiConfig) -> Result<Self, Problem> {
+        let (key, base_url) = match (&config.base_url, &config.base_url_env) {
+            (Some(_), Some(_)) => {
+                return Err(Problem::at(
+                    "base_url_env",
+                    "give either this or `base_url`",
+                ));
+            }
+            (_, Some(variable)) => (
+                "base_url_env",
+                Some(env(variable).map_err(|error| Problem::at("base_url_env", error))?),
+            ),
+            (url, None) => ("base_url", url.clone()),
+        };
+        let parse = |key, url: &str| match Upstream::new(name, url) {
+            Ok(upstream) => Ok(upstream.base().clone()),
+            Err(error) => Err(Problem::at(key, error)),
+        };
+        let servers = config
+            .servers
+            .iter()
+            .map(|url| Ok(parse("servers", url)?.origin()));
+        let credentials = (config.auth.iter())
+            .map(|auth| auth.read().map_err(|error| Problem::at("auth", error)));
+        Ok(Self {
+            name,
+            config,
+            base_url: base_url.map(|url| parse(key, &url)).transpose()?,
+            servers: servers.collect::<Result<_, _>>()?,
+            credentials: credentials.collect::<Result<_, _>>()?,
+        })
+    }
+
+    /// Whether written tools can be called without the description.
+    pub fn stands_alone(&self) -> bool {
+        self.base_url.is_some() && self.credentials.iter().all(|it| it.placement.is_some())
+    }
+
+    /// The clients to try in turn for a description at `url`. Only an origin that the operator has
+    /// named gets the credentials, and one whose place is still unknown only if it has to.
+    pub fn readers(&self, url: &Url) -> Result<Vec<Upstream>, Problem> {
+        let anonymous = Upstream::new(url.host_str().unwrap_or_default(), url.as_str())
+            .map_err(|error| Problem::at("openapi", error))?;
+        if !self.trusts(url, self.base_url.as_ref()) {
+            return Ok(vec![anonymous]);
+        }
+        let mut sent: Vec<_> = (self.credentials.iter())
+            .filter_map(|it| Some((it.placement.clone()?, it.secret.clone())))
+            .collect();
+        let guess = (self.credentials.first())
+            .filter(|_| sent.is_empty())
+            .map(|it| (likely_placement(&it.secret), it.secret.clone()));
+        let is_guess = guess.is_some();
+        sent.extend(guess);
+        let signed = self.equip(anonymous.clone(), &sent, true)?;
+        Ok(
+            match (is_guess, sent.is_empty() && self.config.headers.is_empty()) {
+                (_, true) => vec![anonymous],
+                (true, _) => vec![anonymous, signed],
+                (false, _) => vec![signed, anonymous],
+            },
+        )
+    }
+
+    fn trusts(&self, url: &Url, home: Option<&Url>) -> bool {
+        let origin = url.origin();
+        home.is_some_and(|home| home.origin() == origin) || self.servers.contains(&origin)
+    }
+
+    fn equip(
+        &self,
+        mut upstream: Upstream,
+        sent: &[(Placement, String)],
+        is_trusted: bool,
+    ) -> Result<Upstream, Problem> {
+        for (placement, secret) in sent {
+            upstream = upstream.auth(auth(placement.clone(), secret)?);
+        }
+        for (name, value) in &self.config.headers {
+            if is_trusted || !is_credential_header(name) {
+                upstream = (upstream.header(name, value))
+                    .map_err(|error| Problem::at(name, error).under(&["headers"]))?;
+            }
+        }
+        Ok(upstream)
+    }
+
+    pub fn into_clients(
+        mut self,
+        document: Option<&'a Document>,
+        found: &[Found],
+    ) -> Result<Clients<'a>, Problem> {
+        let is_in_doubt = self.credentials.iter().any(|it| it.placement.is_none());
+        let demands = found.iter().filter(|_| is_in_doubt).map(Found::security);
+        let pairs: Vec<_> = demands
+            .flat_map(|it| it.alternatives)
+            .filter(|it| it.len() > 1)
+            .collect();
+        let paired: Vec<_> = pairs.iter().flatten().map(|scheme| &*scheme.name).collect();
+        let defined = document.map(Document::schemes).unwrap_or_default();
+        let keyring = Keyring::new(std::mem::take(&mut self.credentials), &defined, &paired);
+        Ok(Clients {
+            keyring: keyring.map_err(|message| Problem::at("auth", message))?,
+            access: self,
+            document,
+            made: HashMap::new(),
+        })
+    }
+}
+
+impl Clients<'_> {
+    /// The client for an imported operation, or else for a written tool.
+    pub fn for_operation(&mut self, described: Option<&Found>) -> Result<Arc<Upstream>, Problem> {
+        let route = self.route(&described.map(Found::own_servers).unwrap_or_default());
+        let route = route.ok_or_else(|| {
+            Problem::at(
+                "base_url",
+                "say where the API is; no description gives its full address",
+            )
+        })?;
+        let security = match (described, self.document) {
+            (Some(found), _) => found.security(),
+            (None, Some(document)) => document.root_security().for_written_tool(),
+            (None, None) => Security::default(),
+        };
+        let grant = match route.is_trusted {
+            true => self.keyring.grant(&security),
+            false => Grant::default(),
+        };
+        let key = (route, grant);
+        if let Some(upstream) = self.made.get(&key) {
+            return Ok(Arc::clone(upstream));
+        }
+        let (route, grant) = &key;
+        let upstream = Upstream::new(self.access.name, route.url.as_str())
+            .map_err(|error| Problem::at("base_url", error))?;
+        let mut upstream = self.access.equip(upstream, &grant.sent, route.is_trusted)?;
+        for Credential {
+            secret, placement, ..
+        } in &self.keyring.credentials
+        {
+            if !grant.sent.iter().any(|(_, sent)| sent.ends_with(secret)) {
+                let placement = placement
+                    .clone()
+                    .unwrap_or_else(|| likely_placement(secret));
+                upstream = upstream.withholding(auth(placement, secret)?);
+            }
+        }
+        upstream.remarks = route.remark.iter().chain(&grant.gaps).cloned().collect();
+        Ok(Arc::clone(
+            self.made.entry(key).or_insert(Arc::new(upstream)),
+        ))
+    }
+
+    /// Where an operation goes, given the servers that the description names for it alone.
+    fn route(&self, own_servers: &[String]) -> Option<Route> {
+        let Access { base_url, .. } = &self.access;
+        let root_address = self.document.map(Document::root_server).unwrap_or_default();
+        let root = self.document.and_then(|it| it.locate(&root_address));
+        let home = base_url.as_ref().or(root.as_ref());
+        let trusted = |url: Url| Route {
+            url,
+            is_trusted: true,
+            remark: None,
+        };
+        let Some(first) = own_servers.first() else {
+            return home.cloned().map(trusted);
+        };
+        let located = own_servers.iter().filter_map(|address| {
+            let relative = || home?.join(address).ok().filter(|_| !address.contains('{'));
+            self.document?.locate(address).or_else(relative)
+        });
+        let located: Vec<_> = located.collect();
+        if let Some(url) = located.iter().find(|url| self.access.trusts(url, home)) {
+            return Some(trusted(url.clone()));
+        }
+        // Another path on the API's own host moves with the base URL.
+        if let (Some(base), Some(root)) = (base_url, &root)
+            && let Some(own) = located.iter().find(|url| url.origin() == root.origin())
+        {
+            let (base_path, root_path) = (
+                base.path().trim_end_matches('/'),
+                root.path().trim_end_matches('/'),
+            );
+            let mut url = base.clone();
+            url.set_path(&format!(
+                "{}{}",
+                base_path.strip_suffix(root_path).unwrap_or_default(),
+                own.path()
+            ));
+            return Some(trusted(url));
+        }
+        let own = located.first();
+        let shown = own.map_or(first.as_str(), |url| &url[..Position::AfterPath]);
+        let remedy = "name its origin in `servers` (--api-server)";
+        Some(match own.filter(|_| base_url.is_none()) {
+            Some(url) => Route {
+                url: url.clone(),
+                is_trusted: false,
+                remark: (!self.keyring.credentials.is_empty()).then(|| {
+                    format!("{shown} is not the API's main server, so it gets no credential; to send one, {remedy}")
+                }),
+            },
+            None => Route {
+                remark: Some(format!(
+                    "the description puts this at {shown:.200}, but it goes to the base URL; to send it there, {remedy}"
+                )),
+                ..trusted(home?.clone())
+            },
+        })
+    }
+}
+
+fn auth(placement: Placement, secret: &str) -> Result<Auth, Problem> {
+    Auth::new(placement, secret).map_err(|error| Problem::at("auth", error))
+}
+
+/// Where a secret goes, by its look alone: `token abc` is a whole header, and `a:b` is a login.
+fn likely_placement(secret: &str) -> Placement {
+    if secret.contains(' ') {
+        Placement::Named(Location::Header, "Authorization".to_owned())
+    } else if secret.contains(':') {
+        Placement::Basic
+    } else {
+        Placement::Bearer
+    }
+}

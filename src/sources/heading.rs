@@ -1,0 +1,31 @@
+//! What filters and search know of a tool.
+
+/// What names a tool and tells what it does.
+#[derive(Debug, Clone, Default)]
+pub struct Heading {
+    /// The tool's name.
+    pub name: String,
+    /// The HTTP method in capitals, or empty if the tool is no HTTP request.
+    pub method: String,
+    /// The path of that request.
+    pub path: String,
+    /// Its topics.
+    pub tags: Vec<String>,
+    /// One line of plain text.
+    pub summary: String,
+    /// The tool's description.
+    pub description: String,
+    /// Whether it changes nothing.
+    pub read_only: bool,
+    /// Whether its makers advise against it.
+    pub deprecated: bool,
+}
+
+impl Heading {
+    /// Such as `GET /pets/{id}`, or empty if the tool is no HTTP request.
+    pub fn endpoint(&self) -> String {
+        format!("{} {}", self.method, self.path)
+            .trim_start()
+            .to_owned()
+    }
+}

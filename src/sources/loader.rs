@@ -1,0 +1,79 @@
+//! What a source can reach while it loads.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::sync::Notify;
+
+use super::files::Files;
+use crate::Catalog;
+
+/// What a [`Source`](super::Source) can reach while it loads one table.
+pub struct Loader {
+    pub(super) catalog: Catalog,
+    pub(super) files: Files,
+    pub(super) notifier: Notifier,
+    pub(super) folder: PathBuf,
+    pub(super) taken: HashSet<String>,
+    pub(super) is_retry: bool,
+    pub(super) patience: Option<Duration>,
+}
+
+/// Lets a source say that its tools have changed for a reason other than a saved file.
+#[derive(Clone, Default)]
+pub struct Notifier(pub(super) Arc<Notify>);
+
+impl Notifier {
+    /// Has every table loaded again.
+    pub fn changed(&self) {
+        self.0.notify_one();
+    }
+}
+
+impl Loader {
+    /// The folder that relative paths in the table start from.
+    pub fn folder(&self) -> &Path {
+        &self.folder
+    }
+
+    /// The bytes of a file. Saving it loads the tools again.
+    ///
+    /// # Errors
+    /// Why it cannot be read, without its name.
+    pub fn read(&mut self, path: &Path) -> Result<Vec<u8>, String> {
+        self.files.read(path)
+    }
+
+    /// Loads the tools again when this file changes, or when a file comes into or leaves this folder.
+    pub fn depend_on(&mut self, path: &Path) {
+        self.files.note(path);
+    }
+
+    /// A handle that the source can keep, to say later that its tools have changed.
+    pub fn notifier(&self) -> Notifier {
+        self.notifier.clone()
+    }
+
+    /// Whether `MCP_TOOLS` and `MCP_EXCLUDE_TOOLS` let a tool of this name be served.
+    pub fn is_chosen(&self, name: &str) -> bool {
+        self.catalog.admits(name)
+    }
+
+    /// Whether an earlier table has a tool of this name.
+    pub fn is_taken(&self, name: &str) -> bool {
+        self.taken.contains(name)
+    }
+
+    /// Whether this load only tries again what was [down](super::Group::outage). A source can then
+    /// reuse what it already has.
+    pub fn is_retry(&self) -> bool {
+        self.is_retry
+    }
+
+    /// How long to wait for something slow before reporting it as down, if other tables are waiting.
+    pub fn patience(&self) -> Option<Duration> {
+        self.patience
+    }
+}

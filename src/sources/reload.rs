@@ -1,0 +1,187 @@
+//! Putting the sources' tools into the catalog, and again whenever a file is saved, a source says
+//! that it has changed, or one that was down comes up.
+
+use std::collections::HashSet;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use tokio::sync::oneshot;
+
+use super::files::Files;
+use super::loader::{Loader, Notifier};
+use super::menu;
+use super::settings::{MenuMode, Settings};
+use super::source::Group;
+use super::status::{self, Status};
+use super::tables::{AnySource, read_config};
+use crate::watch::Watcher;
+use crate::{Catalog, StartError};
+
+/// How long one slow table may keep the others from being served.
+const START_UP_PATIENCE: Duration = Duration::from_secs(5);
+const FIRST_RETRY: Duration = Duration::from_secs(1);
+const LONGEST_RETRY: Duration = Duration::from_secs(30);
+/// As much as a main thread has, since descriptions nest deeply.
+const STACK_BYTES: usize = 8 << 20;
+
+/// The sources of one server. Their thread ends when this is dropped.
+pub(crate) struct Running {
+    /// Their state at start-up.
+    pub status: Status,
+    _alive: oneshot::Sender<()>,
+}
+
+struct Reloader {
+    settings: Settings,
+    sources: Vec<Box<dyn AnySource>>,
+    loader: Loader,
+    served: Vec<String>,
+    outages: usize,
+}
+
+/// Adds the tools of `sources` to `catalog`, and keeps them current if `follows_changes`. Gives
+/// `None` if nothing is configured.
+pub(crate) async fn start(
+    settings: &Settings,
+    sources: Vec<Box<dyn AnySource>>,
+    catalog: &Catalog,
+    follows_changes: bool,
+) -> Result<Option<Running>, StartError> {
+    if settings.config.is_none() && !sources.iter().any(|source| source.has_settings()) {
+        return Ok(None);
+    }
+    let may_have_several = follows_changes && settings.config.is_some();
+    let mut reloader = Reloader {
+        settings: settings.clone(),
+        sources,
+        loader: Loader {
+            catalog: catalog.clone(),
+            files: Files::default(),
+            notifier: Notifier::default(),
+            folder: PathBuf::new(),
+            taken: HashSet::new(),
+            is_retry: false,
+            patience: may_have_several.then_some(START_UP_PATIENCE),
+        },
+        served: Vec::new(),
+        outages: 0,
+    };
+    let ((started, status), (_alive, dropped)) = (oneshot::channel(), oneshot::channel());
+    // A thread of their own works under any runtime, and a reload there holds up no call.
+    let run = move || {
+        let runtime = tokio::runtime::Builder::new_current_thread()
+            .enable_all()
+            .build()?;
+        tokio::task::LocalSet::new().block_on(&runtime, async {
+            let status = reloader.load_first().await;
+            if status.is_ok() && follows_changes {
+                tokio::task::spawn_local(reloader.follow());
+            }
+            let _ = (started.send(status), dropped.await);
+        });
+        std::io::Result::Ok(())
+    };
+    let thread = std::thread::Builder::new()
+        .name("sources".into())
+        .stack_size(STACK_BYTES);
+    thread.spawn(run).map_err(StartError::new)?;
+    let status = (status.await)
+        .map_err(|_| StartError::new("a source of tools failed as it loaded; see the log"))??;
+    Ok(Some(Running { status, _alive }))
+}
+
+impl Reloader {
+    async fn load_first(&mut self) -> Result<Status, StartError> {
+        let is_all_down = |groups: &[Group]| {
+            (groups.iter()).all(|it| it.outage.is_some() && it.offers().next().is_none())
+        };
+        let mut loaded = self.load().await?;
+        if self.loader.patience.take().is_some() && is_all_down(&loaded.0) {
+            loaded = self.load().await?;
+        }
+        if is_all_down(&loaded.0) {
+            let outages: Vec<_> = loaded.0.into_iter().filter_map(|it| it.outage).collect();
+            return Err(StartError::new(outages.join("\n")));
+        }
+        self.serve(loaded)
+    }
+
+    async fn load(&mut self) -> Result<(Vec<Group>, MenuMode), StartError> {
+        self.loader.files.refresh();
+        self.loader.taken.clear();
+        let file = read_config(&self.settings, &self.sources, &mut self.loader.files)?;
+        let mode_in_file = file.as_ref().map(|file| file.get("menu")).transpose()?;
+        let mut groups = Vec::new();
+        for source in &mut self.sources {
+            groups.extend(source.load_all(file.as_ref(), &mut self.loader).await?);
+        }
+        Ok((
+            groups,
+            self.settings
+                .menu
+                .or(mode_in_file.flatten())
+                .unwrap_or_default(),
+        ))
+    }
+
+    fn serve(&mut self, (mut groups, mode): (Vec<Group>, MenuMode)) -> Result<Status, StartError> {
+        let mut status = Status::of(&groups);
+        let tools;
+        (tools, status.unlisted) = menu::arrange(&mut groups, mode);
+        let names = tools
+            .iter()
+            .map(|tool| tool.entry().name().to_owned())
+            .collect();
+        self.loader.catalog.replace(&self.served, tools)?;
+        groups.iter().for_each(status::log);
+        (self.served, self.outages) = (names, status.outages);
+        Ok(status)
+    }
+
+    async fn follow(mut self) {
+        if let Err(error) = self.follow_until_failure().await {
+            tracing::warn!("Saved changes will need a restart: {error}");
+        }
+    }
+
+    async fn follow_until_failure(&mut self) -> notify::Result<()> {
+        let (mut watcher, mut pause) = (Watcher::new()?, FIRST_RETRY);
+        loop {
+            let Loader {
+                files, notifier, ..
+            } = &self.loader;
+            files.paths().try_for_each(|path| watcher.watch(path))?;
+            let saved = async {
+                // Looking first catches a save that came before the watch did. Any event in a folder
+                // counts, since a deploy may swap a link that leads to the file.
+                while !files.have_changed() {
+                    watcher.changed(|_| true).await;
+                }
+            };
+            let is_retry = tokio::select! {
+                () = saved => false,
+                () = notifier.0.notified() => false,
+                () = tokio::time::sleep(pause), if self.outages > 0 => true,
+            };
+            pause = if is_retry {
+                LONGEST_RETRY.min(pause * 2)
+            } else {
+                FIRST_RETRY
+            };
+            if let Err(error) = self.reload(is_retry).await {
+                tracing::error!("Keeping the previous tools: {error}");
+            }
+        }
+    }
+
+    /// A retry that mends nothing changes nothing, so clients are not told of it.
+    async fn reload(&mut self, is_retry: bool) -> Result<(), StartError> {
+        self.loader.is_retry = is_retry;
+        let has_changed = !is_retry || self.loader.files.have_changed();
+        let loaded = self.load().await?;
+        if has_changed || loaded.0.iter().filter(|it| it.outage.is_some()).count() < self.outages {
+            self.serve(loaded)?;
+        }
+        Ok(())
+    }
+}
