@@ -1,7 +1,8 @@
 //! Counting the bytes that are held for callers.
 //!
-//! A body of unknown length grows as it arrives, so the budget can fill with halves that all wait
-//! for more. One holder at a time may therefore go over the limit, finish, and give its bytes back.
+//! A body of unknown length grows as it arrives, so the budget could fill with partial bodies that
+//! all wait for more memory. To avoid that deadlock, one holder at a time may go over the limit,
+//! finish, and release its bytes.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
@@ -12,22 +13,22 @@ use tokio::sync::{Mutex, Notify, OwnedSemaphorePermit, Semaphore};
 use super::queue::Queue;
 use super::{Budget, Busy};
 
-/// This little is served whatever else is held, and costs a plain call nothing to count.
+/// Sizes up to this are always allowed and not counted, so an ordinary call has no overhead.
 pub(crate) const UNCOUNTED_BYTES: usize = 64 << 10;
-/// A hold up to this size may use a reserve, so that large ones cannot keep it waiting.
+/// A hold up to this size may use reserved memory, so that large holds cannot keep it waiting.
 const MODEST_BYTES: usize = 1 << 20;
-/// Each waiter keeps a connection and its buffers.
+/// The queue is limited because each waiting request keeps a connection and its buffers.
 const MOST_WAITING: usize = 256;
 const NAME: &str = "MCP_MEMORY_BUDGET_BYTES";
 
-// Levels, in eighths of the limit.
+// Thresholds of memory use, in eighths of the limit.
 const RESERVE: usize = 1;
 const FULL: usize = 8;
 const RESERVE_FULL: usize = 9;
 const NO_LARGE_REPLIES: usize = 10;
 const NO_REPLIES: usize = 11;
 
-/// A call needs room for its work while it holds its request, so the two wait in separate lines.
+/// A call needs memory for its work while it still holds its request, so each has its own queue.
 #[derive(Clone, Copy)]
 pub enum Lane {
     /// For a request that is arriving.
@@ -40,7 +41,7 @@ pub enum Lane {
 pub(super) struct Memory {
     limit: usize,
     held: AtomicUsize,
-    /// The part of `held` that is in modest holds.
+    /// The part of `held` that is in holds of at most `MODEST_BYTES`.
     modest: AtomicUsize,
     freed: Notify,
     lines: [Line; 2],
@@ -82,7 +83,7 @@ impl Memory {
         (self.limit / 8).saturating_mul(eighths)
     }
 
-    /// However far large holds have gone over the limit, modest ones have their share.
+    /// Small holds can use the reserve however far large ones have gone over the limit.
     fn has_reserve_for(&self, bytes: usize) -> bool {
         bytes <= MODEST_BYTES && self.modest.load(SeqCst) + bytes <= self.level(RESERVE)
     }
@@ -110,7 +111,7 @@ impl Budget {
         }
     }
 
-    /// Counts bytes that exist already.
+    /// Counts bytes that are already allocated.
     pub(crate) fn hold(self: &Arc<Self>, bytes: usize) -> Hold {
         let mut hold = self.empty_hold();
         self.memory.held.fetch_add(bytes, SeqCst);
@@ -118,8 +119,8 @@ impl Budget {
         hold
     }
 
-    /// Counts a reply until it has left. It cannot wait, since it exists already, so it is refused
-    /// only if other replies that nobody reads have taken the level far past the limit.
+    /// Counts a reply until it is sent. It is already allocated, so waiting would not help. It is
+    /// refused only if other replies that nobody reads have pushed memory use far past the limit.
     pub(crate) fn hold_reply(self: &Arc<Self>, bytes: usize) -> Result<Hold, Busy> {
         let most = if bytes <= MODEST_BYTES {
             NO_REPLIES
@@ -137,7 +138,7 @@ impl Budget {
 }
 
 impl Hold {
-    /// Grows to `bytes` in all, if that needs no waiting.
+    /// Grows the hold to a total of `bytes`, if that needs no waiting.
     pub(crate) fn try_cover(&mut self, bytes: usize, lane: Lane) -> bool {
         if bytes <= self.bytes.max(UNCOUNTED_BYTES) {
             return true;
@@ -157,10 +158,10 @@ impl Hold {
         is_taken
     }
 
-    /// Grows to `bytes` in all, waiting for room until `deadline` at most.
+    /// Grows the hold to a total of `bytes`, waiting for memory until `deadline` at most.
     ///
     /// # Errors
-    /// If no room would come in time.
+    /// If the memory would not be free in time.
     pub async fn cover(&mut self, bytes: usize, lane: Lane, deadline: Instant) -> Result<(), Busy> {
         if self.try_cover(bytes, lane) {
             return Ok(());

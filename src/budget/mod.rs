@@ -1,7 +1,8 @@
 //! The one budget of memory and CPU that all callers share.
 //!
-//! Bytes that are held for a caller are counted from when they arrive until they have left, and
-//! work that keeps a core busy takes turns. Whoever finds no room waits, unless the wait is hopeless.
+//! Bytes that are held for a caller are counted from when they arrive until they are sent, and
+//! CPU-heavy work waits for a free core. A call that finds no memory or core waits, unless it
+//! clearly would not get one before its deadline.
 
 mod memory;
 mod queue;
@@ -40,7 +41,7 @@ pub struct Budget {
 pub(crate) struct Lingering(Arc<Budget>);
 
 impl Budget {
-    /// A budget of the default size, for work that is done for no caller.
+    /// A budget of the default size, for work that is not part of a client's request.
     pub fn standalone() -> Arc<Self> {
         Self::new(DEFAULT_BYTES)
     }

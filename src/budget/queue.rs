@@ -1,4 +1,4 @@
-//! Waiting in line, and giving up as soon as it is clear that the turn will come too late.
+//! A wait queue that gives up as soon as it is clear that the wait would pass the deadline.
 
 use std::pin::pin;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -54,7 +54,8 @@ impl Queue {
                 self.served.fetch_add(1, Relaxed);
                 return Ok(granted);
             }
-            // Some work is always about to end, so a line that has not moved yet is given credit.
+            // Running work may be about to finish, so the estimate assumes some progress even if
+            // the queue has not moved yet.
             let served = self.served.load(Relaxed).wrapping_sub(served_before);
             let still_to_go = (ahead.saturating_sub(served) + 1) as f64 / (served + 2) as f64;
             if since.elapsed().mul_f64(still_to_go)

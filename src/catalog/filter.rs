@@ -68,7 +68,8 @@ impl ToolFilter {
         (is_chosen || is_gateway || self.only.is_empty()) && !is_excluded
     }
 
-    /// A misspelt exclusion would leave a tool on, so it is reported.
+    /// Warns of patterns that match no tool, since a misspelt exclusion would leave the tool
+    /// enabled.
     pub(crate) fn warn_of_unmatched(&self) {
         for rule in self.only.iter().chain(&self.except) {
             if !rule.has_matched.load(Relaxed) {

@@ -1,4 +1,4 @@
-//! What the server offers right now, and the news when that changes.
+//! The tools, prompts and resources that the server offers now, and notifications when they change.
 
 mod filter;
 mod snapshot;
@@ -80,7 +80,7 @@ impl Catalog {
         self.announce(Change::Resource(uri.into()));
     }
 
-    /// The number of tools in the menu that `caller` sees.
+    /// The number of tools that `tools/list` shows to `caller`.
     pub fn tool_count(&self, caller: &Caller) -> usize {
         self.snapshot().listed(List::Tools, caller).count()
     }
@@ -92,7 +92,7 @@ impl Catalog {
             .is_some_and(|tool| caller.has_scopes(&tool.scopes))
     }
 
-    /// The size in bytes of the menu of tools that `caller` sees.
+    /// The size in bytes of the tool list that `caller` sees.
     pub fn menu_bytes(&self, caller: &Caller) -> usize {
         self.snapshot().menu(List::Tools, caller).json.len()
     }

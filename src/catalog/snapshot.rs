@@ -1,4 +1,4 @@
-//! The catalog at one moment: sorted entries, and their menus serialised once.
+//! The catalog at one moment: sorted entries, and their list responses, each serialised once.
 
 use std::borrow::Cow;
 use std::sync::{Arc, OnceLock};
@@ -46,9 +46,9 @@ pub(crate) struct Menu {
 
 #[derive(Default)]
 pub(crate) struct Snapshot {
-    /// By [`Kind`], each sorted by name.
+    /// Indexed by [`Kind`], and each sorted by name.
     entries: [Vec<Arc<Entry>>; 3],
-    /// By [`List`], for a caller who may see everything.
+    /// Indexed by [`List`]. These are the lists for a caller who may see everything.
     menus: [OnceLock<Menu>; 4],
     /// Whether what a caller sees depends on their scopes.
     has_scopes: bool,
@@ -102,8 +102,8 @@ impl Snapshot {
         })
     }
 
-    /// The resource at `uri`, and the variables in it. Where several fit, the one whose URI spells
-    /// out the most wins.
+    /// The resource at `uri`, and the variables in it. If several templates match, the one with the
+    /// most literal text wins.
     pub(crate) fn resource_at(&self, uri: &str) -> Option<(Arc<Entry>, Map<String, Value>)> {
         let taken = |variables: &Map<String, Value>| -> usize {
             variables
@@ -141,7 +141,7 @@ impl Snapshot {
         Cow::Borrowed(self.menus[list as usize].get_or_init(serialise))
     }
 
-    /// Changes whenever a menu of this caller's does.
+    /// A hash that changes whenever one of the lists that this caller sees changes.
     pub(crate) fn hash(&self, caller: &Caller) -> u64 {
         fingerprint(
             List::ALL

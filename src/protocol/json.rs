@@ -52,7 +52,8 @@ pub(crate) fn read_object<'a, V: Visitor<'a>>(text: &'a str, visitor: V) -> Opti
 /// Serialises with no control character, as a stream of events needs.
 pub(crate) fn to_text(value: &(impl Serialize + ?Sized)) -> Result<String, serde_json::Error> {
     match sonic_rs::to_string(value) {
-        // sonic-rs writes serde_json's `RawValue` as the private struct that it is.
+        // sonic-rs does not know serde_json's `RawValue`, and writes it as a struct with a private
+        // key.
         Ok(json) if !json.contains("$serde_json::") => Ok(json),
         // Only the white space of a `RawValue` can hold a control character.
         _ => Ok(serde_json::to_string(value)?.replace(['\n', '\r', '\t'], " ")),
@@ -64,7 +65,7 @@ pub(crate) fn push_json_string(out: &mut Vec<u8>, text: &str) {
     json_escape_simd::escape_into(text, out);
 }
 
-/// The lines after the first quote the input, which is the caller's own and may be secret.
+/// Keeps only the first line of the error. The rest quotes the caller's input, which may be secret.
 fn first_line(error: sonic_rs::Error) -> String {
     error.to_string().lines().take(1).collect()
 }

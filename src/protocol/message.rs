@@ -63,7 +63,7 @@ pub(crate) struct RequestMeta<'a> {
 pub enum LogLevel {
     /// Detail for whoever is debugging.
     Debug,
-    /// Ordinary news.
+    /// Ordinary information.
     Info,
     /// Normal, but worth noticing.
     Notice,
@@ -138,7 +138,7 @@ pub(crate) fn params_of<'a, T: Deserialize<'a>>(text: &'a str) -> Result<T, RpcE
         .map_err(|error| RpcError::invalid_params(format!("Invalid params: {error}")))
 }
 
-/// Tells bad JSON from a bad envelope from bad parameters.
+/// Works out whether the JSON syntax, the JSON-RPC envelope or the parameters are invalid.
 #[cold]
 fn diagnose<'a>(text: &'a str, error: &str) -> Rejection<'a> {
     #[derive(Deserialize)]

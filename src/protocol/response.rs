@@ -13,9 +13,9 @@ use crate::budget::Hold;
 pub(crate) struct Response {
     pub body: Vec<u8>,
     pub status: Status,
-    /// Set by a handshake.
+    /// Set in the response to `initialize`.
     pub session: Option<Box<Session>>,
-    /// Counts a large body against the budget. A transport keeps it until the body has left.
+    /// Counts a large body against the memory budget. A transport keeps it until the body is sent.
     pub hold: Option<Box<Hold>>,
 }
 
@@ -117,7 +117,7 @@ impl RpcError {
     }
 
     pub(crate) fn unknown_method(method: &str, revision: Revision) -> Self {
-        // A handshake client reads 404 as a lost session.
+        // A client that used `initialize` takes 404 to mean that its session has expired.
         let status = if revision.is_stateless() {
             Status::Code(404)
         } else {
@@ -152,8 +152,8 @@ impl RpcError {
         Self::new(-32603, Status::OK, message)
     }
 
-    /// MCP has no codes for missing scopes or overload, and leaves those outside JSON-RPC's range
-    /// to applications, so the HTTP status code serves.
+    /// MCP has no error codes for missing scopes or overload, and lets applications use codes
+    /// outside JSON-RPC's range, so the HTTP status is used as the code.
     pub(crate) fn turned_away(status: Status, message: String) -> Self {
         Self::new(status.code().into(), status, message)
     }

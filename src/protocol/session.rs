@@ -1,4 +1,4 @@
-//! What a client can do, and the session id that carries it so that the server need not.
+//! A client's capabilities, and the session id that encodes them so that the server stores nothing.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -12,7 +12,7 @@ use super::revision::Revision;
 const FIRST_EXTENSION_BIT: usize = 8;
 pub(crate) const MAX_EXTENSIONS: usize = u32::BITS as usize - FIRST_EXTENSION_BIT;
 
-/// A kind of question that a client may be able to answer.
+/// A kind of request from the server that a client may support.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Capability {
     /// Showing the user a form.
@@ -55,7 +55,7 @@ impl Capabilities {
         self.0 & 1 << (FIRST_EXTENSION_BIT + position) != 0
     }
 
-    /// The same, for a call whose questions cannot reach the client.
+    /// Keeps only the extensions, for a call that cannot send requests to the client.
     pub(crate) fn without_questions(self) -> Self {
         Self(self.0 >> FIRST_EXTENSION_BIT << FIRST_EXTENSION_BIT)
     }
@@ -102,15 +102,15 @@ impl Declared<'_> {
     }
 }
 
-/// All that a handshake settled. It travels in the session id and grants no authority: a client
-/// that edits it only misdescribes itself.
+/// Everything that `initialize` negotiated. It is encoded in the session id and grants no
+/// permissions, so a client that edits it only misreports its own details.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) struct Session {
-    /// Random, so that no other client can name this one's requests.
+    /// Random, so that no other client can refer to this client's requests.
     pub id: u128,
     pub revision: Revision,
     pub capabilities: Capabilities,
-    /// A hash of the menus at the time of the handshake.
+    /// A hash of the tool, prompt and resource lists at the time of `initialize`.
     pub menus: u64,
 }
 

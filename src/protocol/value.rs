@@ -5,8 +5,9 @@ use std::fmt;
 use serde::de::{Deserialize, Deserializer, Error, MapAccess, SeqAccess, Visitor};
 use serde_json::{Map, Value};
 
-/// As `serde_json::from_str`, which itself is not safe here: it takes an object with one of its
-/// private keys for JSON in a string, which would change the value and slip past the size limits.
+/// Like `serde_json::from_str`, which is not safe here: given an object with one of its private
+/// keys, it parses the string inside as JSON. That would change the value and bypass the size
+/// limits.
 pub(crate) fn parse_value(text: &str) -> serde_json::Result<Value> {
     serde_json::from_str(text).map(|Plain(value)| value)
 }

@@ -18,9 +18,10 @@ use crate::handler::{Caller, Requester};
 use crate::protocol::{Capabilities, Response, Revision, RpcError, Session, Status};
 use crate::server::{Event, Exchange, Peer, Server, weigh};
 
-/// While this much is unwritten, no request is read and no handler goes on.
+/// While this much output is waiting to be written, no request is read and handlers are paused.
 const MAX_UNWRITTEN_BYTES: usize = 16 << 20;
-/// While a line waits for memory, the cancellations and answers behind it wait too.
+/// The wait for memory is short, because it also delays the cancellations and responses on later
+/// lines.
 const LONGEST_WAIT: Duration = Duration::from_secs(15);
 const READ_BUFFER_BYTES: usize = 64 << 10;
 
@@ -143,7 +144,7 @@ impl Connection {
                     Err(error) => self.send(&Response::error(id_of(&line), error).body),
                 }
             }
-            // Only a handshake sets the hash of the menus.
+            // The hash of the lists is nonzero only after `initialize`.
             if self.session.get().menus != 0 && !std::mem::replace(&mut is_watching, true) {
                 self.start(
                     self.server
@@ -248,7 +249,8 @@ impl Connection {
     }
 }
 
-/// The id of a request that is refused unparsed. Without it the client would wait for ever.
+/// The id of a request that is refused before it is parsed. Without it, the client would wait
+/// forever for a response.
 fn id_of(line: &[u8]) -> Option<&str> {
     #[derive(serde::Deserialize)]
     struct Request<'a> {

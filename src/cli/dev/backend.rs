@@ -1,7 +1,7 @@
-//! One build of the server, running on a private port. Both ends of its lifeline are here.
+//! One build of the server, running on a private port, and both ends of its control socket.
 //!
-//! The lifeline is a socket that the server gets as its stdin. The server writes its port there
-//! once it is up, and shuts down when the other end closes. So it also goes when `dev` is killed.
+//! The server gets this socket, `lifeline`, as its stdin. It writes its port there once it is up,
+//! and shuts down when the other end closes. So it also exits when `dev` is killed.
 
 use std::io::{self, Write};
 use std::net::{Ipv4Addr, SocketAddr, TcpListener};
@@ -54,12 +54,12 @@ pub(super) async fn start(mut command: Command) -> Result<(Backend, Group)> {
     ))
 }
 
-/// In the server: opens the private port, reports it, and stops with the lifeline.
+/// Runs in the server: opens the private port, reports it, and stops when `dev` closes the socket.
 pub(super) fn open_private_port() -> io::Result<TcpListener> {
     let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
     let mut lifeline =
         std::os::unix::net::UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
-    // A tool that reads stdin must not wait on the lifeline.
+    // A tool that reads stdin must not block on the control socket.
     rustix::stdio::dup2_stdin(std::fs::File::open("/dev/null")?)?;
     lifeline.write_all(&listener.local_addr()?.port().to_be_bytes())?;
     std::thread::spawn(move || {

@@ -13,8 +13,8 @@ use super::process::Group;
 use crate::cli::new::file_name::{TOOLS, fault_of};
 use crate::cli::{Failure, Result};
 
-/// What `cargo run` told us about our own package. Build scripts of dependencies that watch
-/// these variables would run again, and all that depends on them would be rebuilt.
+/// The variables that `cargo run` sets for our own package. If they were passed on, build scripts
+/// of dependencies that watch them would run again, and all that depends on those would be rebuilt.
 const SET_BY_CARGO_RUN: [&str; 4] = ["CARGO_PKG_", "CARGO_MANIFEST_", "CARGO_BIN_", "OUT_DIR"];
 
 pub(super) struct Cargo {
@@ -106,7 +106,8 @@ impl Cargo {
         command
     }
 
-    /// The compiler's own message for such a name is obscure, and it passes over `main.rs` in silence.
+    /// The compiler's error for an invalid tool file name is obscure, and it silently ignores
+    /// `main.rs`.
     fn check_file_names(&self) -> Result<()> {
         for file in fs::read_dir(self.root.join(TOOLS))
             .into_iter()
@@ -138,7 +139,7 @@ impl Cargo {
     }
 }
 
-/// Where a package's files are, those yet to be written included.
+/// The paths of a package's sources, including those that do not exist yet.
 pub(super) fn sources_of(package: &Path) -> [PathBuf; 3] {
     ["src", "Cargo.toml", "build.rs"].map(|name| package.join(name))
 }

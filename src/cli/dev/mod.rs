@@ -26,7 +26,7 @@ use crate::{Builder, Settings};
 
 /// Tells a server that its clients may have last seen another build.
 const RELOADED: &str = "TOOLRACK_RELOADED";
-/// What decides which code the next build runs.
+/// The files that decide which code the next build runs.
 #[cfg(feature = "toolbox")]
 const BUILD_INPUTS: [&str; 6] = [
     "*.rs",
@@ -59,7 +59,7 @@ impl Dev {
             return serve_behind(public, builder, &settings).await;
         }
         let listeners = sockets::bind(&settings.http)?;
-        // Each build parses the options anew, so they go on as they were typed.
+        // Each new server parses the options again, so they are passed on as they were typed.
         let mut args: Vec<_> = std::env::args_os()
             .skip(1)
             .take_while(|arg| arg != "--")

@@ -29,7 +29,7 @@ impl Group {
 impl Drop for Group {
     fn drop(&mut self) {
         if let Some(id) = self.id {
-            // It fails when all of them have already gone.
+            // This fails only if all of the processes have already exited.
             let _ = kill_process_group(id, Signal::KILL);
         }
     }

@@ -67,7 +67,8 @@ pub(super) fn start(
     let client = client
         .no_proxy()
         .redirect(reqwest::redirect::Policy::none())
-        // A connection that is not reused cannot be closed under a request.
+        // Connections are not reused, so the server cannot close one just as a request is sent on
+        // it.
         .pool_max_idle_per_host(0)
         .build()?;
     let relay = web::Data::new(Relay {
@@ -106,7 +107,8 @@ async fn answer(head: HttpRequest, payload: web::Payload, relay: web::Data<Relay
 
 impl Relay {
     async fn read_body(&self, mut payload: web::Payload) -> Result<Bytes> {
-        // Just past the limit is enough for the server to refuse it in its own words.
+        // Reading just past the limit is enough for the server to refuse the body with its own
+        // error.
         let mut body = BytesMut::new();
         while body.len() <= self.max_request_bytes
             && let Some(chunk) = payload.next().await
@@ -207,8 +209,8 @@ impl Request {
             .filter(|_| !for_a_tool)
     }
 
-    /// A cancellation, or the answer to a tool's question. Only the server that runs the call
-    /// knows it, and the others ignore it.
+    /// Whether this is a cancellation or a response to a tool's request. Only the server that runs
+    /// the call recognises it, and the others ignore it.
     fn concerns_a_call_in_flight(&self) -> bool {
         self.message().is_some_and(|message| {
             matches!(
@@ -224,7 +226,8 @@ impl Request {
     }
 }
 
-/// An event stream. A lasting one moves to each new server, which announces its menu on it.
+/// An event stream. A long-lived one reconnects to each new server, which then notifies the client
+/// that its lists have changed.
 struct Events {
     relay: Relay,
     request: Request,
@@ -253,7 +256,7 @@ impl Events {
             self.response = response.ok().filter(is_event_stream)?;
             self.unfinished.clear();
             if self.request.head.method() != "GET" {
-                // The client has had its acknowledgement.
+                // Skip the new server's acknowledgement, since the client has already received one.
                 while !is_message(
                     &next_event(&mut self.response, &mut self.unfinished)
                         .await
@@ -268,7 +271,7 @@ fn is_message(event: &[u8]) -> bool {
     event.contains(&b'{')
 }
 
-/// Whole events only, so that one server's can follow another's.
+/// Returns only whole events, so that the stream can switch servers between any two.
 async fn next_event(
     response: &mut reqwest::Response,
     unfinished: &mut BytesMut,

@@ -20,7 +20,7 @@ use crate::cli::{Failure, Result};
 use crate::protocol::ids::random;
 use crate::transport::stop_signal;
 
-/// What calls in flight get after Ctrl-C.
+/// How long calls in flight get to finish after Ctrl-C.
 const GRACE: Duration = Duration::from_secs(3);
 /// A server that dies again within this time stays down until the next save.
 const MIN_LIFE: Duration = Duration::from_secs(2);
@@ -29,7 +29,8 @@ pub(super) struct Supervisor {
     cargo: Cargo,
     sources: Sources,
     args: Vec<OsString>,
-    /// One key for every build, so that a call's question can be answered after a swap.
+    /// All builds share one key, so a client can answer a tool's request after the server is
+    /// replaced.
     state_key: Option<String>,
     backends: watch::Sender<Backends>,
     /// Each ends when its server does, with the number of that server.
@@ -117,7 +118,8 @@ impl Supervisor {
         let program = build
             .program
             .ok_or_else(|| Failure::from("the build failed"))?;
-        // Not cargo's "fresh": someone else's `cargo build` may have got there first.
+        // Cargo's `fresh` flag is not used, since another `cargo build` may have built the change
+        // first.
         let built = program.metadata()?.modified()?;
         if self
             .serving
@@ -176,6 +178,6 @@ impl Supervisor {
 }
 
 fn say(news: &str) {
-    // A closed stderr is no reason not to serve.
+    // Keep serving even if stderr is closed.
     let _ = writeln!(std::io::stderr(), "dev: {news}");
 }

@@ -1,4 +1,4 @@
-//! What differs between clients: where the config is, and how it spells a server.
+//! What differs between clients: where the config is, and the format of a server's entry.
 
 use std::env;
 use std::path::PathBuf;
@@ -65,7 +65,7 @@ impl Client {
         }
     }
 
-    /// What makes the client read its config again.
+    /// What the user must do to make the client reload its config.
     pub(super) fn next_step(self) -> &'static str {
         match self {
             Self::Cursor => "Switch the server on in Cursor's MCP settings.",
@@ -105,7 +105,8 @@ impl Client {
         }
     }
 
-    /// How a JSON config says "the value of this variable", if it can.
+    /// The syntax with which this client's JSON config refers to an environment variable, if it has
+    /// one.
     fn reference(self, variable: &str) -> Option<String> {
         match self {
             Self::Cursor | Self::Vscode => Some(format!("${{env:{variable}}}")),

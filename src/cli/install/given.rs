@@ -97,7 +97,7 @@ impl Given {
                 secrets.push(variable);
             }
         }
-        // Naming a root switches off the check that keeps the home folder from being served.
+        // An explicit root disables the check that keeps the home folder from being served.
         #[cfg(feature = "toolbox")]
         if settings.files.workspace_root.is_none()
             && let Ok(root) =
@@ -113,7 +113,7 @@ fn is_url(value: &str) -> bool {
     value.contains("://")
 }
 
-/// A query counts, since keys often travel in one.
+/// A query string counts as credentials, since it often holds an API key.
 pub(super) fn has_credentials(value: &str) -> bool {
     Url::parse(value).is_ok_and(|url| {
         is_url(value)

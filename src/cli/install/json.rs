@@ -7,7 +7,7 @@ use jsonc_parser::cst::{CstInputValue, CstNode, CstObject, CstObjectProp, CstRoo
 
 use super::edit::{Document, Setting};
 
-/// The parser's defaults would also let through what no client can read.
+/// The parser's defaults would also accept syntax that no client can read.
 const SYNTAX: ParseOptions = ParseOptions {
     allow_comments: true,
     allow_trailing_commas: true,

@@ -72,7 +72,7 @@ impl Install {
         let entry = [client.servers_key(), name];
         let shown = path.display();
         if self.print {
-            // Alone, since the rest of the file may hold other servers' secrets.
+            // Print only this entry, since the rest of the file may hold other servers' secrets.
             eprintln!("For {shown}:");
             return terminal::print(&edit::apply(format, "", entry, &edits)?.0);
         }
@@ -171,7 +171,7 @@ impl Install {
     }
 
     fn token_variable(&self, http: &HttpSettings) -> Option<String> {
-        // The key of a server on this machine is not for one that was named by its URL.
+        // The local server's API key must not be sent to a server that was given with `--url`.
         if self.token_env.is_some() || self.url.is_some() || http.api_key.is_none() {
             return self.token_env.clone();
         }

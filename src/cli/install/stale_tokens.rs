@@ -1,4 +1,4 @@
-//! A token is for the origin that it was set up for, so it goes when an entry is pointed elsewhere.
+//! Removes an entry's token when its URL changes to another origin, which must not receive it.
 
 use url::Url;
 
@@ -55,7 +55,7 @@ pub(super) fn removals(
     edits
 }
 
-/// A value that comes from a variable was kept out of the file for a reason.
+/// A value that comes from an environment variable is assumed to be a secret.
 fn is_secret(header: &str, value: &str) -> bool {
     let header = header.to_ascii_lowercase();
     SECRET_WORDS.iter().any(|word| header.contains(word))

@@ -1,4 +1,4 @@
-//! Who may use the server.
+//! Checks the API key or bearer token of each request.
 
 use std::sync::Arc;
 
@@ -63,7 +63,7 @@ impl Auth {
         }
     }
 
-    /// What tells a client where to sign in, if `path` asks for it.
+    /// The metadata document that tells a client where to sign in, if it is served at `path`.
     pub(super) fn metadata_at(&self, path: &str) -> Option<HttpResponse> {
         self.authenticator.as_ref()?.metadata_at(path).map(json)
     }

@@ -1,10 +1,10 @@
-//! The seam between HTTP and a way to check tokens.
+//! The trait through which the HTTP transport checks bearer tokens.
 
 use futures_util::future::LocalBoxFuture;
 
 use crate::handler::Caller;
 
-/// Tells who holds a bearer token. OAuth is one; add your own with
+/// Identifies the caller from a bearer token. OAuth is one implementation; add your own with
 /// [`Builder::authenticator`](crate::Builder::authenticator). The API key is tried first.
 pub trait Authenticator: Send + Sync + 'static {
     /// The caller whose token this is.
@@ -39,7 +39,7 @@ pub enum Denial {
     NoToken,
     /// The token is refused, for this reason.
     BadToken(&'static str),
-    /// The scopes that every caller needs, separated by spaces.
+    /// The token lacks a scope that every caller needs. Holds those scopes, separated by spaces.
     NeedsScopes(String),
     /// No token can be checked now. The client may try again after this many seconds.
     NoKeys(u64),

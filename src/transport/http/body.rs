@@ -22,7 +22,7 @@ use crate::server::{COPIES_OF_A_MESSAGE, failure_json, unless, weigh};
 /// Clients give up after about this long.
 const LONGEST_WAIT: Duration = Duration::from_secs(60);
 
-/// The time that a body has spent waiting for memory, which does not count against its client.
+/// The time that a body has spent waiting for memory, which does not count toward its timeout.
 #[derive(Default)]
 struct Delay {
     is_waiting: Cell<bool>,
@@ -30,7 +30,7 @@ struct Delay {
 }
 
 impl Delay {
-    /// Ends when the client has had `limit` for itself.
+    /// Completes once `limit` has passed, not counting the time spent waiting for memory.
     async fn timeout(&self, limit: Duration) {
         let started = Instant::now();
         tokio::time::sleep(limit).await;
@@ -61,8 +61,8 @@ impl Worker {
         let mut collecting = pin!(self.collect(payload, length, &delay));
         let mut body = collecting.as_mut().now_or_never();
         if body.is_none() {
-            // actix polls a handler once before it decodes a body that came with the head, so only
-            // one that is still missing after that needs a timer.
+            // actix polls a handler once before it decodes a body that arrived with the headers, so
+            // a timer is needed only if the body is still missing after that.
             self.writes.next_poll().await;
             body = unless(collecting, || delay.timeout(self.request_timeout)).await;
         }
@@ -109,7 +109,7 @@ impl Worker {
             }
             self.cover(&mut hold, size * COPIES_OF_A_MESSAGE, delay)
                 .await?;
-            // The stated length is believed only in proportion to what has come.
+            // `Content-Length` may be false, so allocate only in proportion to what has arrived.
             if parts.is_empty() {
                 parts.reserve(length.unwrap_or(0).min(chunk.len() * 16));
             }
@@ -157,8 +157,8 @@ pub(super) fn kept_with(bytes: impl AsRef<[u8]> + Send + 'static, hold: Hold) ->
     Bytes::from_owner(Keeping(bytes, hold))
 }
 
-/// Has actix close the connection if the request's chunked body has not ended when the response
-/// does. Were the payload dropped, actix would go on discarding chunks with no limit on time.
+/// Makes actix close the connection if the request's chunked body has not ended when the response
+/// does. If the payload were dropped, actix would keep discarding chunks with no timeout.
 pub(super) fn close_if_unread(
     response: HttpResponse,
     payload: Payload,

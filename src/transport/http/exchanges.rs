@@ -101,8 +101,9 @@ pub(super) async fn post_invoke(
     }
 }
 
-/// A handshake client's stream of changes. Each event's id starts with the hash of the menus, so a
-/// client that comes back says which it saw last.
+/// Opens the notification stream for a client that used `initialize`. Each event id starts with a
+/// hash of the tool, prompt and resource lists, so a client that reconnects tells us which lists it
+/// saw last.
 pub(super) async fn open_stream(
     site: &Site,
     request: &HttpRequest,

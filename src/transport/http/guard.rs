@@ -33,7 +33,7 @@ impl Guard {
         };
         let mut hosts = listed(&settings.allowed_hosts);
         let mut origins = listed(&settings.allowed_origins);
-        // A public server needs a token, which a page that has rebound its name does not have.
+        // A public server requires a token, which a page that uses DNS rebinding does not have.
         let takes_any_host = settings.listens_publicly() && hosts.is_empty();
         if let Some(url) = &settings.public_url {
             hosts.extend(url.host_str().map(str::to_owned));
@@ -82,7 +82,7 @@ impl Guard {
             );
             return Err(failure(403, "forbidden_host", &message));
         }
-        // A tunnel can rewrite `Host` to localhost, but it says whom it forwards for.
+        // A tunnel can rewrite `Host` to localhost, but its forwarding header still gives it away.
         if let Some(header) = headers.forwarding.filter(|_| !self.has_auth) {
             let message = format!(
                 "This request came through a proxy or a tunnel (it has the header `{header:.60}`), and the server has no key. Set MCP_API_KEY to a long random key (or set MCP_OAUTH_ISSUER), and add the name that clients use to MCP_ALLOWED_HOSTS."
@@ -150,7 +150,7 @@ fn parse_origin(origin: &str) -> Result<String, StartError> {
     }
 }
 
-/// Lets the request's origin, which is listed, read the response.
+/// Adds the CORS headers that let the request's origin, an allowed one, read the response.
 pub(super) fn grant_cors(request: &HttpRequest, response: &mut HttpResponse) {
     let granted = response.headers_mut();
     for (asked, grant) in [

@@ -68,7 +68,7 @@ impl<'a> Headers<'a> {
         found
     }
 
-    /// An id that we cannot read, as from another server, counts as none.
+    /// A session id that we cannot parse, such as one from another server, is treated as absent.
     pub(super) fn session(&self) -> Option<Session> {
         text(self.session).and_then(Session::parse)
     }
@@ -121,7 +121,7 @@ pub(super) fn mirrored(request: &HttpRequest) -> [Option<&[u8]>; 3] {
     found
 }
 
-/// A gateway may have acted on the other of two values, so neither is believed.
+/// If a header has two different values, neither is trusted: a gateway may have used the other one.
 fn fill<'a>(slot: &mut Option<&'a [u8]>, value: &'a [u8]) {
     let is_ambiguous = slot.is_some_and(|first| first != value);
     *slot = Some(if is_ambiguous { b"\xff" } else { value });

@@ -1,4 +1,4 @@
-//! The HTTP transport: MCP, `/invoke`, the menu and the operator's routes.
+//! The HTTP transport: MCP, `/invoke`, the tool list and the monitoring routes.
 
 mod auth;
 mod authenticator;
@@ -51,7 +51,7 @@ pub(crate) type MetricsPage = fn(&Server, &Caller) -> String;
 #[derive(Clone)]
 pub struct Routes(Arc<Site>);
 
-/// One worker's handle on the site.
+/// One worker's handle to the state that all workers share.
 struct Worker {
     site: Arc<Site>,
     writes: Rc<WriteQueue>,

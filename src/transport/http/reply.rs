@@ -1,4 +1,4 @@
-//! From the server's responses to HTTP's.
+//! Converts the server's responses to HTTP responses.
 
 use actix_web::HttpResponse;
 use actix_web::body::{BoxBody, MessageBody};
@@ -12,7 +12,7 @@ use crate::protocol::{Response, Status};
 
 const SESSION_ID: HeaderName = HeaderName::from_static("mcp-session-id");
 
-/// A failure of HTTP's own, in the shape of those of `/invoke`.
+/// An HTTP-level error, in the same JSON format as the errors of `/invoke`.
 pub(super) fn failure(status: u16, code: &str, message: &str) -> Response {
     let body = json!({ "error": code, "message": message }).to_string();
     Response {

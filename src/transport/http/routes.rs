@@ -1,4 +1,4 @@
-//! Which request gets which answer.
+//! Routes each HTTP request to its handler.
 
 use std::rc::Rc;
 use std::time::Instant;
@@ -67,7 +67,8 @@ pub(super) async fn serve(
         }
         Err(refusal) => site.to_http(refusal),
     };
-    // The client then takes its next request to a server that is staying.
+    // Closing the connection makes the client send its next request to a server that is not
+    // stopping.
     if site.server.core().is_closing() {
         response
             .head_mut()
@@ -130,7 +131,7 @@ fn describe(site: &Site, headers: &Headers<'_>, route: Route, caller: &Caller) -
     }
 }
 
-/// Made off the worker, since the menu of a large API is megabytes.
+/// Built on another thread, since the tool list of a large API takes megabytes.
 async fn openapi_document(site: &Site, caller: &Caller) -> crate::Result<HttpResponse> {
     let core = site.server.core();
     let turn = core
@@ -158,7 +159,7 @@ async fn openapi_document(site: &Site, caller: &Caller) -> crate::Result<HttpRes
     Ok(json(body::kept_with(document, hold)))
 }
 
-/// What needs no token: it neither lists nor runs anything.
+/// Answers the routes that need no token because they neither list nor run anything.
 fn answer_openly(
     site: &Site,
     request: &HttpRequest,

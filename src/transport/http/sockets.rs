@@ -18,7 +18,7 @@ const BACKLOG: i32 = 4096;
 /// Closing an idle connection loses a request that is just being written to it. In this time the
 /// client either sends one, and gets a reply that closes the connection, or closes it itself.
 const DRAIN_CONNECTIONS: Duration = Duration::from_millis(500);
-/// For TCP handshakes that have begun to complete.
+/// The time allowed for TCP handshakes that are in progress to complete.
 const LAST_HANDSHAKES: Duration = Duration::from_millis(20);
 /// actix reports a pause before its accepting thread has acted on it.
 const PAUSE_TAKES: Duration = Duration::from_millis(60);
@@ -114,12 +114,14 @@ pub(crate) async fn serve(
         server.close();
         stop_accepting(&handle, &sockets).await;
         let is_unconnected = || Arc::strong_count(&connections) == 1;
-        // A worker ends with its last connection, and a handshake client's call can outlive that.
+        // A worker stops when its last connection closes, but a call from a client that used
+        // `initialize` can outlive its connection.
         let calls_end = || wait_until(|| server.core().calls_in_flight() == 0, Duration::MAX);
         calls_end().await;
         wait_until(is_unconnected, DRAIN_CONNECTIONS).await;
         calls_end().await;
-        // This closes the idle connections. On the others a body is arriving or a reply leaving.
+        // This closes the idle connections. The others are still receiving a body or sending a
+        // reply.
         drop(handle.stop(true));
         wait_until(is_unconnected, request_timeout).await;
         calls_end().await;
@@ -132,8 +134,9 @@ pub(crate) async fn serve(
     }
 }
 
-/// Has new clients refused, which a proxy knows is safe to retry elsewhere. Closing a socket resets
-/// the connections in its queue, whose requests are already sent, so the queue is emptied first.
+/// Refuses new connections, which a proxy knows it can safely retry elsewhere. Closing a socket
+/// resets the connections in its backlog, whose requests are already sent, so the backlog is
+/// emptied first.
 async fn stop_accepting(server: &ServerHandle, sockets: &[TcpListener]) {
     // If the system refuses either step, the shutdown goes on without it.
     #[cfg(target_os = "linux")]

@@ -25,7 +25,8 @@ pub(super) struct EventStream {
     exchange: Option<Exchange>,
     /// Events that are ready to go.
     chunk: Vec<u8>,
-    /// Counts a large last event. actix drops the stream only once that event has left.
+    /// Counts a large last event against the memory budget. actix drops the stream only after that
+    /// event is sent.
     hold: Option<Box<Hold>>,
     /// Made when the stream first has to wait.
     keep_alive: Option<Interval>,
@@ -34,7 +35,7 @@ pub(super) struct EventStream {
 }
 
 impl EventStream {
-    /// `first` is the message that showed that there is something to stream.
+    /// `first` is the message that made the response a stream instead of plain JSON.
     pub(super) fn new(first: &[u8], exchange: Exchange) -> Self {
         let last_event = |response: Response| response.body;
         let mut stream = Self {

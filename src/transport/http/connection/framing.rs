@@ -3,7 +3,7 @@
 //! This decides only when actix is shown the next request. actix still parses each one, and closes
 //! the connection on any framing that could be read in two ways.
 
-/// More of a line than this says nothing about framing.
+/// Only the start of a line is kept, since the rest does not affect framing.
 const LONGEST_LINE: usize = 128;
 
 #[derive(Default)]
@@ -19,7 +19,7 @@ pub(super) struct Framing {
 enum Part {
     #[default]
     RequestLine,
-    /// With what the headers so far say of the body.
+    /// Holds what the headers read so far say about the body.
     Headers(Body),
     Body,
     ChunkSize,

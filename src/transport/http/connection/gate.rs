@@ -13,7 +13,8 @@ use tokio::io::ReadBuf;
 
 use super::framing::Framing;
 
-/// Reading on while a request waits shows a client that hangs up. Past this, the socket waits.
+/// Reading continues while a request waits, to notice a client that disconnects. It pauses once
+/// this many bytes are buffered.
 const MAX_WAITING_BYTES: usize = 16 << 10;
 
 #[derive(Default)]
@@ -22,12 +23,12 @@ pub struct Gate(RefCell<State>);
 #[derive(Default)]
 struct State {
     framing: Framing,
-    /// The requests that actix has in whole, less those that it has answered. An early refusal of a
-    /// body that is still arriving takes this below zero.
+    /// The number of complete requests given to actix, minus those that it has answered. This goes
+    /// below zero if a request is refused while its body is still arriving.
     unanswered: isize,
     waiting: BytesMut,
     reader: Option<Waker>,
-    /// Whether the end of input has been put off once, for the current request to be answered.
+    /// Whether EOF has already been delayed once so that the current request can be answered.
     has_put_off_end: bool,
 }
 

@@ -1,4 +1,4 @@
-//! The connections of the stock server, which differ from actix's own in two ways.
+//! The connections of the built-in HTTP server, which differ from actix's own in two ways.
 //!
 //! **Small writes wait for the worker's other replies.** A worker first answers every connection that
 //! is ready, and then writes all the replies (`write_queue`, `socket`). Doing one job many times over

@@ -1,5 +1,5 @@
-//! What actix-web's `HttpServer` puts together for a worker, but on our own [`Connection`], for which
-//! it has no hook.
+//! Builds a worker's HTTP service as actix-web's `HttpServer` does, but on our own [`Connection`],
+//! which `HttpServer` has no way to use.
 
 use std::future::ready;
 use std::rc::Rc;
@@ -20,7 +20,8 @@ use super::write_queue::WriteQueue;
 
 /// Longer than proxies keep an idle connection, so that they never write to one that we just closed.
 const KEEP_ALIVE: Duration = Duration::from_secs(75);
-/// For a client that is still sending to read an early refusal, which closing at once would reset.
+/// Gives a client that is still sending time to read an early error response. Closing at once would
+/// reset the connection.
 const LINGER: Duration = Duration::from_secs(1);
 
 /// Each connection holds a reference to `token`.

@@ -26,10 +26,11 @@ pub(super) struct Connection {
 struct Socket {
     stream: TcpStream,
     held: Vec<u8>,
-    /// Whether the queue has yet to write `held`. What it leaves is the connection's own to write.
+    /// Whether the queue has yet to write `held`. The connection writes whatever the queue could
+    /// not.
     is_deferred: bool,
     owner: Waker,
-    /// The count of its references is the count of connections.
+    /// Each connection holds a clone, so the reference count gives the number of connections.
     _counted: Option<Arc<()>>,
 }
 
@@ -51,7 +52,8 @@ impl Connection {
 }
 
 impl Drop for Connection {
-    /// After a parse error actix drops a connection with no shutdown, taking its replies for sent.
+    /// After a parse error, actix drops the connection without a shutdown and assumes that its
+    /// replies were sent, so any buffered bytes are written here.
     fn drop(&mut self) {
         if self.socket.borrow().held.is_empty() {
             return;
@@ -64,7 +66,7 @@ impl Drop for Connection {
 }
 
 impl Socket {
-    /// Writes what is held, and then gives the stream.
+    /// Writes the buffered bytes, and then returns the stream.
     fn poll_drain(&mut self, task: &mut Context<'_>) -> Poll<io::Result<Pin<&mut TcpStream>>> {
         while !self.held.is_empty() {
             match ready!(Pin::new(&mut self.stream).poll_write(task, &self.held))? {
@@ -81,7 +83,7 @@ impl Deferred for RefCell<Socket> {
         let mut socket = self.borrow_mut();
         socket.is_deferred = false;
         let owner = socket.owner.clone();
-        // If the socket is full or broken, the owner's next flush finds that out for itself.
+        // If the socket is full or broken, the connection's own task finds out on its next flush.
         if let Poll::Ready(Err(_)) = socket.poll_drain(&mut Context::from_waker(&owner)) {
             owner.wake();
         }
@@ -131,7 +133,7 @@ impl AsyncWrite for Connection {
         self.socket.borrow().stream.is_write_vectored()
     }
 
-    /// actix flushes after every write, so this leaves to the queue what it has yet to write.
+    /// actix flushes after every write, so a flush must leave queued bytes for the queue to write.
     fn poll_flush(self: Pin<&mut Self>, task: &mut Context<'_>) -> Poll<io::Result<()>> {
         match &mut *self.socket.borrow_mut() {
             socket if socket.is_deferred => Poll::Ready(Ok(())),
@@ -170,7 +172,7 @@ mod tests {
         let test = async {
             let (mut connection, mut client) = connected().await;
             let mut sent = 0;
-            // Until the socket is so full that the queue leaves some behind.
+            // Write until the socket is so full that the queue cannot send everything.
             while connection.socket.borrow().held.is_empty() {
                 sent += connection.write(&[0; 1000]).await.unwrap();
                 while connection.socket.borrow().is_deferred {

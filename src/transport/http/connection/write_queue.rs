@@ -1,4 +1,4 @@
-//! What a worker puts off until it has served every connection that is ready.
+//! The writes that a worker delays until it has served every connection that is ready.
 
 use std::cell::{Cell, RefCell};
 use std::future::poll_fn;
@@ -47,7 +47,8 @@ impl WriteQueue {
             return;
         }
         let writes = self.clone();
-        // A new task joins the back of the worker's queue. tokio would stop it after 128 writes.
+        // A new task runs after the worker's other ready tasks. Without `unconstrained`, tokio
+        // would make it yield after 128 writes.
         spawn_local(unconstrained(async move {
             writes.is_open.set(false);
             (writes.jobs.borrow_mut().drain(..)).for_each(|job| job.finish());

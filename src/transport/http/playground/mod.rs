@@ -3,7 +3,8 @@
 use actix_web::HttpResponse;
 use actix_web::http::header;
 
-/// Only our own files run, only our own server is asked, and no string can become markup.
+/// The page may run only our scripts, connect only to this server, and never turn a string into
+/// HTML.
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; \
     connect-src 'self'; img-src 'self' data:; media-src data:; base-uri 'none'; \
     form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'";
@@ -44,7 +45,7 @@ pub(crate) fn asset(path: &str) -> Option<HttpResponse> {
         .insert_header((header::X_CONTENT_TYPE_OPTIONS, "nosniff"))
         .insert_header((header::REFERRER_POLICY, "no-referrer"))
         .insert_header((header::CACHE_CONTROL, "no-store"))
-        // `/` is also the menu, for those who ask for JSON.
+        // `/` also serves the tool list to clients that ask for JSON.
         .insert_header((header::VARY, "Accept"))
         .body(*body);
     Some(response)
