@@ -14,14 +14,14 @@ use reqwest::{Client, ClientBuilder, Response};
 use self::unpack::Coding;
 use crate::extend::{Budget, Busy, Hold, Lane};
 
-/// A body is held as it came, and once more as the text or the selection that is made from it.
+/// A body is in memory twice: as it arrived, and as the text or selection that is made from it.
 const COPIES: usize = 2;
 /// This much is unpacked in less time than handing it to another thread would take.
 const UNPACKED_ON_WORKER: usize = 256 << 10;
 /// Few real bodies unpack to more than this many times their size.
 const USUAL_RATIO: usize = 16;
 
-/// Why a body could not be had.
+/// Why a body could not be read.
 pub(crate) enum Fault {
     TooLarge,
     Busy(Busy),
@@ -80,7 +80,7 @@ pub(crate) async fn body_within(
             .await?;
         body.extend_from_slice(&chunk);
     }
-    // The answer to a HEAD names the coding of a body that it does not have.
+    // The response to a HEAD request can have a `Content-Encoding` but no body.
     if !body.is_empty() {
         for coding in unpack::codings(response.headers()).map_err(Fault::Broken)? {
             (body, hold) = allowance.unpack(coding, body, hold).await?;
@@ -96,8 +96,8 @@ impl Allowance<'_> {
             .map_err(Fault::Busy)
     }
 
-    /// Room is taken before it is filled. A body that needs more than was guessed is measured to its
-    /// end and unpacked again, so one that is past the limit never takes much memory.
+    /// Memory is reserved before it is used. A body that is larger than estimated is first measured
+    /// and then decompressed again, so one that is over the limit never takes much memory.
     async fn unpack(
         &self,
         coding: Coding,

@@ -13,7 +13,7 @@ use crate::extend::is_loopback;
 use crate::http_client::{Allowance, Fault, body_within, client_builder};
 use crate::{Error, Result};
 
-/// For all the requests together: callers are waiting.
+/// One time limit covers all of the discovery requests, since callers are waiting for them.
 const TIME_LIMIT: Duration = Duration::from_secs(10);
 const MAX_DOCUMENT_BYTES: usize = 1 << 20;
 
@@ -68,7 +68,7 @@ async fn discover(client: &Client, name: &str, issuer: &Url) -> Result<Url> {
     Err(Error::refuse(faults.join("; ")))
 }
 
-/// RFC 8414's place, then OpenID Connect's two, in the order that MCP gives.
+/// The metadata URL of RFC 8414, then the two of OpenID Connect, in the order that MCP specifies.
 fn metadata_urls(issuer: &Url) -> Vec<Url> {
     let path = issuer.path().trim_end_matches('/');
     let mut paths = vec![
@@ -101,7 +101,7 @@ async fn get<T: DeserializeOwned>(client: &Client, url: &Url) -> Result<T> {
     if !response.status().is_success() {
         return Err(Error::refuse(response.status().to_string()));
     }
-    // No caller can make this happen more often, so it need not wait behind callers for memory.
+    // Callers cannot make this fetch more frequent, so it need not queue behind them for memory.
     let allowance = Allowance {
         bytes: MAX_DOCUMENT_BYTES,
         budget: &Budget::standalone(),

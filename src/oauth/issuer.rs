@@ -1,4 +1,4 @@
-//! Keeps an issuer's keys current, at a pace that no caller can raise.
+//! Keeps an issuer's keys up to date, with a rate limit so that callers cannot force more fetches.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -24,7 +24,7 @@ const USABLE_FOR: Duration = Duration::from_secs(60 * 60);
 type Turn = OwnedMutexGuard<Option<Instant>>;
 
 pub(super) struct Issuer {
-    /// As the operator wrote it: issuers are compared as text.
+    /// The issuer exactly as it was configured, since issuers are compared as text.
     name: String,
     url: Url,
     keys: ArcSwapOption<KeySet>,
@@ -90,7 +90,7 @@ impl Issuer {
         self.fetch(self.last_fetch.clone().try_lock_owned().ok()?)
     }
 
-    /// A task of its own, so that a caller who hangs up does not take the fetch along.
+    /// Fetches in a separate task, so that a caller who disconnects does not cancel the fetch.
     fn fetch(self: &Arc<Self>, mut turn: Turn) -> Option<JoinHandle<()>> {
         if turn.is_some_and(|last| last.elapsed() < PAUSE) {
             return None;
@@ -111,8 +111,8 @@ mod tests {
     use super::*;
     use crate::oauth::keys::Published;
 
-    /// What a malformed token meets when the keys have that age and the issuer hangs up on every
-    /// request, and whether the issuer was asked.
+    /// Returns the denial that a malformed token gets when the keys are `age` old and the issuer
+    /// drops every connection, and whether the issuer was contacted.
     async fn during_an_outage(age: Duration) -> Option<(Denial, bool)> {
         let socket = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
         let name = format!("http://{}", socket.local_addr().unwrap());
@@ -135,7 +135,7 @@ mod tests {
             (FRESH_FOR, (judged(), true)),
             (USABLE_FOR, (Denial::NoKeys(5), true)),
         ] {
-            // Some systems cannot name a time before they started.
+            // Some systems cannot represent an `Instant` from before they booted.
             if let Some(outcome) = during_an_outage(age).await {
                 assert_eq!(outcome, expected);
             }

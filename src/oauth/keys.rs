@@ -1,4 +1,4 @@
-//! The keys that an issuer published at one moment, and the tokens that they have vouched for.
+//! The keys that an issuer published at one moment, and a cache of the tokens verified with them.
 
 use std::num::NonZeroUsize;
 use std::sync::{Mutex, PoisonError};
@@ -26,7 +26,7 @@ pub(super) struct Published {
 pub(super) struct KeySet {
     keys: Vec<Key>,
     pub fetched: Instant,
-    /// Goes with the set, so a token does not outlive its key.
+    /// This cache is dropped with the key set, so a token stops working when its key is withdrawn.
     verified: Mutex<LruCache<Box<[u8]>, Verified>>,
 }
 
@@ -46,7 +46,7 @@ impl Key {
         let is_for_signatures =
             matches!(about.public_key_use, None | Some(PublicKeyUse::Signature))
                 && (about.key_operations).is_none_or(|it| it.contains(&KeyOperations::Verify));
-        // Whoever can read a published secret could sign with it.
+        // Symmetric keys are refused, since anyone who can read a published one could sign with it.
         let is_secret = public.family() == AlgorithmFamily::Hmac;
         (is_for_signatures && !is_secret).then_some(Self {
             id: about.key_id,
@@ -67,7 +67,7 @@ impl Key {
 }
 
 impl KeySet {
-    /// A set with no usable key is an answer too: it withdraws the keys before it.
+    /// A set with no usable key is still accepted, and withdraws the previous keys.
     pub(super) fn new(Published { keys }: Published) -> Self {
         let keys: Vec<_> = keys.iter().filter_map(Key::read).collect();
         if keys.is_empty() {
@@ -91,7 +91,7 @@ impl KeySet {
         Ok(caller)
     }
 
-    /// Only the header's `kid` and `alg` are heeded, never a key or an address that it carries.
+    /// Only the header's `kid` and `alg` are used, never a key or a URL that it carries.
     fn verify(&self, token: &[u8], rules: &Rules) -> Result<Verified, Fault> {
         let header = jsonwebtoken::decode_header(token).map_err(|_| Fault::NOT_A_JWT)?;
         (self.keys.iter().filter(|key| key.fits(&header)))

@@ -62,7 +62,8 @@ impl ResourceServer {
         let origin = url.origin().ascii_serialization();
         let path = url.path().trim_end_matches('/');
         let resource = format!("{origin}{path}");
-        // Below a prefix, the root of the site may be another program's.
+        // When the server is mounted under a prefix, the root of the site may belong to another
+        // program.
         let (prefix, own_path) = match path.strip_suffix(settings.mcp_path()) {
             Some(prefix) => (prefix, settings.mcp_path()),
             None => ("", path),

@@ -1,4 +1,4 @@
-//! Whose tokens are taken.
+//! The OAuth settings, which say whose tokens are accepted.
 
 use crate::StartError;
 
@@ -44,7 +44,8 @@ impl Settings {
             let fault = if given.is_empty() {
                 return Ok(words);
             } else if words.is_empty() {
-                // This is most likely a variable that failed to expand, which must not open the server.
+                // This is most likely a variable that failed to expand, which must not turn
+                // authentication off.
                 "is empty; give it a value or unset it"
             } else if self.issuer.is_none() {
                 "needs MCP_OAUTH_ISSUER (--oauth-issuer) too"

@@ -1,4 +1,4 @@
-//! Has `ring` check the signatures of JWTs. jsonwebtoken's own choices take far longer to build.
+//! Checks JWT signatures with `ring`, since jsonwebtoken's own backends take far longer to compile.
 
 use jsonwebtoken::crypto::{CryptoProvider, JwtVerifier, KeyUtils};
 use jsonwebtoken::errors::{ErrorKind, Result};

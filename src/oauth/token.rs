@@ -67,7 +67,7 @@ impl Rules {
         let mut validation = Validation::default();
         validation.set_issuer(&[issuer]);
         validation.aud = Some(audiences.collect());
-        // The library passes over a claim that is absent, unless it is listed here.
+        // The library does not check a missing claim unless it is listed here.
         validation.set_required_spec_claims(&["iss", "aud", "exp"]);
         validation.validate_nbf = true;
         validation.leeway = LEEWAY_SECONDS;
@@ -87,7 +87,7 @@ impl Rules {
         };
         let decoded = jsonwebtoken::decode::<Map<String, Value>>(token, key, &validation);
         let TokenData { header, claims, .. } = decoded.map_err(|error| Fault::of(error.kind()))?;
-        // The library also takes a list that merely holds our issuer.
+        // The library would also accept an `iss` that is a list containing our issuer.
         if !claims.get("iss").is_some_and(Value::is_string) {
             return Err(Fault::of(&ErrorKind::InvalidIssuer));
         }

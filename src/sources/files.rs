@@ -10,7 +10,7 @@ pub const MAX_FILE_BYTES: usize = 64 << 20;
 
 #[derive(Default)]
 pub(crate) struct Files {
-    /// The files that were read, each as it was just before.
+    /// The files that were read, each with its metadata from just before the read.
     files: BTreeMap<PathBuf, Option<Stamp>>,
 }
 
@@ -45,7 +45,7 @@ impl Files {
         }
     }
 
-    /// Files stay known after a failed load, which may have stopped before it came to them.
+    /// Files stay watched after a failed load, which may have stopped before it read them.
     pub fn refresh(&mut self) {
         self.files
             .iter_mut()

@@ -1,6 +1,6 @@
 //! What filters and search know of a tool.
 
-/// What names a tool and tells what it does.
+/// A tool's name and what it does.
 #[derive(Debug, Clone, Default)]
 pub struct Heading {
     /// The tool's name.
@@ -17,7 +17,7 @@ pub struct Heading {
     pub description: String,
     /// Whether it changes nothing.
     pub read_only: bool,
-    /// Whether its makers advise against it.
+    /// Whether the tool is deprecated.
     pub deprecated: bool,
 }
 

@@ -144,7 +144,7 @@ fn extend(schema: &mut Value, keywords: Value) {
     }
 }
 
-/// Blames `key` if `schema` does not compile, or refuses one of `values`.
+/// Reports a problem at `key` if `schema` does not compile, or refuses one of `values`.
 fn check(key: &str, schema: &Value, values: &[Value]) -> Result<(), Problem> {
     if values.is_empty() && schema.get("pattern").is_none() {
         return Ok(());

@@ -1,4 +1,4 @@
-//! What a source can reach while it loads.
+//! The context that a source gets while it loads.
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
@@ -10,7 +10,7 @@ use tokio::sync::Notify;
 use super::files::Files;
 use crate::Catalog;
 
-/// What a [`Source`](super::Source) can reach while it loads one table.
+/// The context that a [`Source`](super::Source) gets while it loads one table.
 pub struct Loader {
     pub(super) catalog: Catalog,
     pub(super) files: Files,
@@ -26,7 +26,7 @@ pub struct Loader {
 pub struct Notifier(pub(super) Arc<Notify>);
 
 impl Notifier {
-    /// Has every table loaded again.
+    /// Reloads every table.
     pub fn changed(&self) {
         self.0.notify_one();
     }

@@ -8,7 +8,7 @@ use crate::RawTool;
 /// Models choose worse among more tools than this.
 const MAX_LISTED: usize = 40;
 const MAX_LISTED_BYTES: usize = 100_000;
-/// A listing's keys and annotations.
+/// The approximate size of the JSON keys and annotations of one listed tool.
 const LISTING_OVERHEAD: usize = 150;
 
 /// Takes the tools out of `groups`, and adds the search tools if any are not listed. Also says how

@@ -67,7 +67,7 @@ pub(crate) async fn start(
         outages: 0,
     };
     let ((started, status), (_alive, dropped)) = (oneshot::channel(), oneshot::channel());
-    // A thread of their own works under any runtime, and a reload there holds up no call.
+    // A dedicated thread works under any runtime, and a reload on it delays no call.
     let run = move || {
         let runtime = tokio::runtime::Builder::new_current_thread()
             .enable_all()
@@ -152,8 +152,8 @@ impl Reloader {
             } = &self.loader;
             files.paths().try_for_each(|path| watcher.watch(path))?;
             let saved = async {
-                // Looking first catches a save that came before the watch did. Any event in a folder
-                // counts, since a deploy may swap a link that leads to the file.
+                // Checking first catches a save made before the watcher started. Any event in a
+                // folder counts, since a deploy may swap a symlink that leads to the file.
                 while !files.have_changed() {
                     watcher.changed(|_| true).await;
                 }
@@ -174,7 +174,7 @@ impl Reloader {
         }
     }
 
-    /// A retry that mends nothing changes nothing, so clients are not told of it.
+    /// A retry that fixes nothing leaves the tools unchanged, so clients are not notified.
     async fn reload(&mut self, is_retry: bool) -> Result<(), StartError> {
         self.loader.is_retry = is_retry;
         let has_changed = !is_retry || self.loader.files.have_changed();

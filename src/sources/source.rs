@@ -54,9 +54,9 @@ pub trait Source: Send + 'static {
 pub struct Group {
     /// What people call it. By default it is the table's name.
     pub title: String,
-    /// Tools that were written one by one. They are the first to get a place in the menu.
+    /// Tools that were written by hand. They are the first to get a place in the tool list.
     pub written: Vec<Offer>,
-    /// Tools that were taken over in bulk. They are listed all together, or else found by search.
+    /// Tools that were imported in bulk. They are listed all together, or else found by search.
     pub imported: Vec<Offer>,
     /// Why some tools are missing for now. The rest are served, and the table is tried again.
     pub outage: Option<String>,
@@ -75,7 +75,7 @@ pub struct Offer {
     pub(super) has_dry_run: bool,
 }
 
-/// It is in the shared state during `call --dry-run`.
+/// A marker that is put in the shared state during `call --dry-run`.
 #[derive(Debug, Clone, Copy)]
 pub struct DryRun;
 

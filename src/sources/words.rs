@@ -1,4 +1,4 @@
-//! Prose and identifiers that other people wrote.
+//! Helpers for the text and identifiers in API descriptions and other outside sources.
 
 use crate::page::split_chars;
 

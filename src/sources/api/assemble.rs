@@ -1,4 +1,4 @@
-//! From one API's settings to its operations.
+//! Builds an API's operations from its settings.
 
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -195,7 +195,8 @@ fn rename(config: &ApiConfig, found: &mut [Found]) -> Result<(), Problem> {
     Ok(())
 }
 
-/// A misspelt filter would leave an operation on, or unconfirmed.
+/// Refuses a filter that matches nothing, since a typo would leave an operation enabled or let it
+/// run without confirmation.
 fn refuse_idle_filters(config: &ApiConfig, found: &[Found]) -> Result<(), Problem> {
     for (key, filters) in [
         ("include", &config.include),

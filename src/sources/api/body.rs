@@ -29,11 +29,12 @@ pub(super) struct Body {
     pub needed_if_sent: Vec<String>,
     /// Fields that are files. Giving one makes the request multipart, whatever `encoding` says.
     pub files: Vec<String>,
-    /// If set, any multipart field that is not among these is a file when it is given as one.
+    /// If set, a multipart field that is not listed here is sent as a file when its value is a file
+    /// object.
     pub typed_fields: Option<HashSet<String>>,
     /// The description has the whole multipart body as one file.
     pub is_one_file: bool,
-    /// The media type of a multipart body that is no form.
+    /// The media type of a multipart body that is not `multipart/form-data`.
     pub multipart_type: Option<String>,
     /// Form fields that are not in the default style.
     pub styles: HashMap<String, Parameter>,
@@ -67,7 +68,7 @@ struct File {
 }
 
 impl Body {
-    /// The error names the field at fault, or none, and the problem.
+    /// The error holds the name of the invalid field, if there is one, and the problem.
     pub fn encode(&self, value: &Value) -> Result<Payload, (String, String)> {
         let has_file = self
             .files

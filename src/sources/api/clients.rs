@@ -13,7 +13,7 @@ use super::upstream::{Auth, Upstream, env};
 use super::upstream::{Placement, is_credential_header};
 use crate::sources::Problem;
 
-/// What the operator has said of an API's address and credentials.
+/// The address and credentials that are configured for an API.
 pub(super) struct Access<'a> {
     name: &'a str,
     config: &'a ApiConfig,
@@ -35,7 +35,7 @@ pub(super) struct Clients<'a> {
 #[derive(Clone, PartialEq, Eq, Hash)]
 struct Route {
     url: Url,
-    /// Whether the operator has named this origin, so that it may get credentials.
+    /// Whether this origin is named in the configuration, and so may receive credentials.
     is_trusted: bool,
     remark: Option<String>,
 }
@@ -74,13 +74,14 @@ impl<'a> Access<'a> {
         })
     }
 
-    /// Whether written tools can be called without the description.
+    /// Whether hand-written tools can be called without the OpenAPI description.
     pub fn stands_alone(&self) -> bool {
         self.base_url.is_some() && self.credentials.iter().all(|it| it.placement.is_some())
     }
 
-    /// The clients to try in turn for a description at `url`. Only an origin that the operator has
-    /// named gets the credentials, and one whose place is still unknown only if it has to.
+    /// The clients to try in turn to fetch a description at `url`. Only a configured origin gets
+    /// the credentials. A credential whose placement must be guessed is sent only if an anonymous
+    /// request fails.
     pub fn readers(&self, url: &Url) -> Result<Vec<Upstream>, Problem> {
         let anonymous = Upstream::new(url.host_str().unwrap_or_default(), url.as_str())
             .map_err(|error| Problem::at("openapi", error))?;
@@ -152,7 +153,7 @@ impl<'a> Access<'a> {
 }
 
 impl Clients<'_> {
-    /// The client for an imported operation, or else for a written tool.
+    /// The client for an imported operation, or for a hand-written tool if `described` is `None`.
     pub fn for_operation(&mut self, described: Option<&Found>) -> Result<Arc<Upstream>, Problem> {
         let route = self.route(&described.map(Found::own_servers).unwrap_or_default());
         let route = route.ok_or_else(|| {
@@ -217,7 +218,7 @@ impl Clients<'_> {
         if let Some(url) = located.iter().find(|url| self.access.trusts(url, home)) {
             return Some(trusted(url.clone()));
         }
-        // Another path on the API's own host moves with the base URL.
+        // A server with another path on the API's own host follows the configured base URL.
         if let (Some(base), Some(root)) = (base_url, &root)
             && let Some(own) = located.iter().find(|url| url.origin() == root.origin())
         {
@@ -258,7 +259,8 @@ fn auth(placement: Placement, secret: &str) -> Result<Auth, Problem> {
     Auth::new(placement, secret).map_err(|error| Problem::at("auth", error))
 }
 
-/// Where a secret goes, by its look alone: `token abc` is a whole header, and `a:b` is a login.
+/// Guesses where a secret goes from its format: `token abc` is a whole header value, and `a:b` is a
+/// user name and password.
 fn likely_placement(secret: &str) -> Placement {
     if secret.contains(' ') {
         Placement::Named(Location::Header, "Authorization".to_owned())

@@ -53,7 +53,7 @@ impl Input {
         }
     }
 
-    /// Whether it is taken without being shown in the menu.
+    /// Whether the argument is accepted but not shown in the tool's schema.
     pub fn is_unlisted(&self) -> bool {
         is_unlisted(&self.schema)
     }

@@ -11,13 +11,13 @@ use super::upstream::{Request, Upstream};
 use crate::sources::{DryRun, Heading, Offer};
 use crate::{Annotations, Context, RawTool, Reply, Result};
 
-/// What the operator demands of calls to an operation.
+/// The configured rules for calls to an operation.
 #[derive(Debug, Clone, Default)]
 pub(super) struct Policy {
     pub scopes: Vec<String>,
     pub timeout: Option<Duration>,
     pub confirm: bool,
-    /// The operator says that this write never deletes or overwrites.
+    /// The configuration says that this write never deletes or overwrites.
     pub additive: bool,
 }
 
@@ -60,7 +60,8 @@ impl Operation {
         if self.heading.read_only {
             return Annotations::READ_ONLY.open_world(true);
         }
-        // A method and a path cannot tell: many APIs delete and overwrite by POST.
+        // The method and path do not show whether a write is destructive: many APIs delete and
+        // overwrite by POST.
         let effect = if self.policy.additive && !self.policy.confirm {
             Annotations::ADDITIVE
         } else {

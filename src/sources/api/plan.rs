@@ -167,7 +167,8 @@ impl Plan {
         selection
     }
 
-    /// A filter that vanished on the way would widen the request, so only a read may lose one.
+    /// A blank value can disappear from the URL, and a lost filter would make the request affect
+    /// more records. So only a read may have one.
     fn set_parameter(
         &self,
         request: &mut Request,
@@ -290,7 +291,7 @@ fn unspellable(input: &Input, place: &str) -> String {
     )
 }
 
-/// Gives each input a name of its own that model APIs accept.
+/// Gives each input a unique name that model APIs accept.
 fn name_apart(inputs: &mut [Input]) {
     let place = |input: &Input| match &input.target {
         Target::Parameter(parameter) => parameter.location.word(),

@@ -57,12 +57,14 @@ pub(super) struct Grant {
 /// An API's credentials, each tied to a scheme where there could be doubt.
 pub(super) struct Keyring {
     pub credentials: Vec<Credential>,
-    /// Schemes that are only ever the second key of a pair, so a lone credential is not theirs.
+    /// Schemes that are only used as the second key of a pair, so a single credential is never
+    /// assigned to them.
     second_keys: Vec<String>,
 }
 
 impl Security {
-    /// The description does not know a written tool, so it cannot say that the tool is public.
+    /// A hand-written tool is not in the description, so a global `security: []` does not make it
+    /// public.
     pub fn for_written_tool(mut self) -> Self {
         if self.demand == Demand::NoneByDefault {
             self.demand = Demand::Unstated;
@@ -70,7 +72,7 @@ impl Security {
         self
     }
 
-    /// Whether this parameter is the place of a credential, so that a caller must not fill it.
+    /// Whether this parameter carries a credential, so that a caller must not set it.
     pub fn reserves(&self, location: Location, name: &str) -> bool {
         let mut schemes = self.alternatives.iter().flatten().chain(&self.optional);
         self.demand != Demand::None && schemes.any(|scheme| scheme.is_at(location, name))
@@ -98,7 +100,7 @@ impl Scheme {
         }
     }
 
-    /// `secret` as this scheme takes it, or why it does not.
+    /// Formats and places `secret` for this scheme, or says why the scheme cannot use it.
     fn carry(&self, secret: &str) -> Result<(Placement, String), String> {
         let (name, header) = (&self.name, || {
             Placement::Named(Location::Header, "Authorization".to_owned())
@@ -191,7 +193,7 @@ impl Keyring {
         }
         for credential in &self.credentials {
             let placement = credential.placement.clone();
-            // With no scheme to go by, a credential is a bearer token.
+            // If there is no security scheme, a credential is sent as a bearer token.
             let is_first = std::ptr::eq(credential, &self.credentials[0]);
             let placement = placement
                 .or((!has_schemes && (is_first || is_loose(credential)))
@@ -209,7 +211,8 @@ impl Keyring {
         grant
     }
 
-    /// What can be sent for one alternative, and how far that falls short.
+    /// The credentials that can be sent for one alternative, and a sort key for how well they
+    /// satisfy it.
     fn meet(&self, schemes: &[Scheme], demand: Demand) -> ((bool, bool, u8), Grant) {
         let mut loose = self.credentials.iter().find(|it| is_loose(it));
         let (mut grant, mut met, mut rank) = (Grant::default(), 0, 0);
@@ -247,7 +250,8 @@ impl Keyring {
     }
 }
 
-/// Whether the operator has left it to the description where `credential` goes.
+/// Whether `credential` has no configured placement or scheme, so the description decides where it
+/// goes.
 fn is_loose(credential: &Credential) -> bool {
     credential.placement.is_none() && credential.scheme.is_none()
 }

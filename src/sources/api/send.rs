@@ -18,7 +18,8 @@ const RETRIES: u32 = 3;
 const FIRST_BACKOFF: Duration = Duration::from_millis(100);
 const MAX_REDIRECTS: usize = 5;
 const MAX_RESPONSE_BYTES: usize = 64 << 20;
-/// Left of the tool's deadline, so that the caller gets this module's account of a timeout.
+/// A request times out this long before the tool does, so that the caller gets this module's
+/// timeout message.
 const DEADLINE_MARGIN: Duration = Duration::from_millis(200);
 const MAY_HAVE_TAKEN_EFFECT: &str =
     " The request was not retried and may have taken effect: check before sending it again.";
@@ -29,14 +30,14 @@ enum Failure {
     Dropped(Error),
     TimedOut,
     TooLarge,
-    /// This server has no room for the answer.
+    /// This server has no memory free for the response.
     Busy(Busy),
 }
 
 impl Upstream {
     /// Sends `request` within the call's deadline.
     ///
-    /// An answer other than 2xx or 304 is a refusal that the caller reads in the API's own words.
+    /// A status other than 2xx or 304 becomes an error that shows the caller the API's own message.
     pub async fn send(&self, request: Request, ctx: &Context) -> Result<Response> {
         if ctx.state::<DryRun>().is_ok() {
             return Err(Error::refuse(self.preview(request)?));
@@ -47,8 +48,8 @@ impl Upstream {
         .await
     }
 
-    /// As [`send`](Self::send), with the answer given to `finish`, off the worker if it is large.
-    /// Of a long refusal, the caller reads the part that `selection` names.
+    /// Like [`send`](Self::send), but passes the response to `finish`, on another thread if it is
+    /// large. If an error response is long, the caller gets the part that `selection` names.
     pub(in crate::sources::api) async fn send_for<T: Send + 'static>(
         &self,
         request: Request,
@@ -71,7 +72,8 @@ impl Upstream {
         })
     }
 
-    /// The last answer to `request`, whatever its status. It is not redacted until it is accepted.
+    /// The final response to `request`, whatever its status. It is not redacted until `accept` is
+    /// called.
     pub(in crate::sources::api) async fn exchange(
         &self,
         request: Request,
@@ -88,7 +90,7 @@ impl Upstream {
             hop.headers.insert("traceparent", parent);
         }
         let writes = !is_read(&hop.method);
-        // A description is fetched for the operator, and not for a caller.
+        // Fetching a description is not part of any call, so it uses a separate budget.
         let budget = ctx.map_or_else(Budget::standalone, |ctx| ctx.budget().clone());
         let (mut retries, mut redirects) = (0, 0);
         loop {
@@ -154,7 +156,7 @@ impl Upstream {
         ))
     }
 
-    /// The answer if it is a success, and otherwise an error in the API's own words.
+    /// Returns the response if it is a success, and otherwise an error with the API's own message.
     pub(in crate::sources::api) fn accept(
         &self,
         mut response: Response,
@@ -218,7 +220,8 @@ impl Upstream {
                 Error::upstream,
                 format!("broke off its answer, or sent one that cannot be read ({error})"),
             ),
-            // A 503 invites the client to try again, which a write must not do unchecked.
+            // A 503 tells the client to retry, which is unsafe for a write that may have taken
+            // effect.
             Failure::Busy(busy) if !writes => return Error::busy(busy),
             Failure::Busy(Busy(limit)) => (
                 Error::refuse,

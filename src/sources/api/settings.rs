@@ -92,7 +92,8 @@ impl Settings {
         })
     }
 
-    /// A filter that quietly did nothing would leave operations on.
+    /// Refuses API options given without `--openapi`, since an ignored filter would leave
+    /// operations enabled.
     pub(super) fn refuse_stray_options(&self) -> Result<(), StartError> {
         if self.openapi.is_some() {
             return Ok(());

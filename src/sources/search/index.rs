@@ -9,12 +9,12 @@ use std::collections::HashMap;
 use super::terms::{Intent, is_command, meaningful, resources, stem};
 use crate::sources::Heading;
 
-// How much a word says about an operation, by where it stands.
+// The weight of a word, by where it appears in the operation.
 const IN_NAME_OR_PATH: f32 = 1.0;
 const IN_SUMMARY: f32 = 0.8;
 const IN_TAG: f32 = 0.6;
 const IN_DESCRIPTION: f32 = 0.3;
-/// `repo` for `repository`, or a typing slip.
+/// The weight of a near match, such as `repo` for `repository`, or a typo.
 const NEAR_MATCH: f32 = 0.7;
 
 // The parts of a score.
@@ -22,7 +22,7 @@ const WORDS: f32 = 4.0;
 const INTENT: f32 = 1.5;
 const FOCUS: f32 = 1.0;
 const EXACT: f32 = 100.0;
-/// Within the focus, in the order of a profile's `subjects`.
+/// The weights that `focus` uses, in the order of a profile's `subjects`.
 const SUBJECT_WEIGHTS: [f32; 4] = [0.8, 0.6, 0.6, 0.5];
 
 pub(super) struct Index {
@@ -35,7 +35,8 @@ struct Profile {
     name: String,
     endpoint: String,
     by_endpoint: Intent,
-    /// What the operation's own verbs say; `PUT /pins/{id}` may well "add".
+    /// The intent according to the operation's own verbs, since `PUT /pins/{id}` may well mean
+    /// "add".
     by_verb: Option<Intent>,
     /// Stems of what the operation is about: its last path segment, its path, name and summary.
     subjects: [Vec<String>; 4],
@@ -128,8 +129,8 @@ impl Index {
         scored.into_iter().map(|(_, position)| position).collect()
     }
 
-    /// The share of `words` that each operation has, rare words counting for more; and the stems
-    /// that they were taken for.
+    /// The share of `words` that each operation has, with rare words counting for more, and the
+    /// stems that the words matched.
     fn coverage(&self, words: &[&str]) -> (Vec<f32>, Vec<&str>) {
         let count = self.profiles.len();
         let (mut coverage, mut total, mut asked) = (vec![0.0; count], f32::EPSILON, Vec::new());
@@ -161,7 +162,7 @@ impl Index {
         (coverage.into_iter().map(|sum| sum / total).collect(), asked)
     }
 
-    /// The known stems that `stem` may stand for, and how surely.
+    /// The indexed stems that `stem` may mean, each with a confidence.
     fn readings(&self, stem: &str, joined: &[String]) -> impl Iterator<Item = (&str, f32)> {
         let is_known = self.postings.contains_key(stem);
         self.postings.keys().filter_map(move |known| {
@@ -230,7 +231,7 @@ impl Profile {
         })
     }
 
-    /// How much of what the operation is about was asked for.
+    /// The share of the operation's subject words that the query contains.
     fn focus(&self, asked: &[&str]) -> f32 {
         let share = |stems: &Vec<String>| {
             stems

@@ -1,4 +1,4 @@
-//! The tools that stand in for a menu too large to list: search, describe and call.
+//! The tools that replace a tool list that is too large: search, describe and call.
 
 mod index;
 mod terms;
@@ -40,7 +40,7 @@ pub(super) fn tools(groups: &[Group]) -> Vec<RawTool> {
         index: OnceLock::new(),
     });
     let scopes = shared_scopes(offers()).unwrap_or_default();
-    // The description is the same for every caller, so it names no group that one may not see.
+    // Every caller sees the same description, so it must not name a group that some may not see.
     let is_open = |offer: &Offer| {
         offer
             .tool

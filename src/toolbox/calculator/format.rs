@@ -14,7 +14,7 @@ const FRACTION_DIGITS: u32 = 20;
 const FLOAT_DIGITS: usize = 15;
 /// With fewer certain digits than this, a short result could be mistaken for a precise one.
 const FEW_DIGITS: usize = 10;
-/// What rounding leaves of a zero such as `sin(pi)` is far below this.
+/// The rounding error in a result that should be zero, such as `sin(pi)`, is far below this.
 const NEAR_ZERO: f64 = 1e-9;
 
 pub(super) fn answer(value: &Number) -> Result<Answer> {

@@ -20,7 +20,7 @@ pub(super) fn imprecise<T>() -> Result<T> {
 }
 
 impl Interval {
-    /// Around the results of correctly rounded operations.
+    /// An interval around the results of correctly rounded operations.
     pub(super) fn around(values: &[f64]) -> Result<Self> {
         let mut bounds = Self {
             low: f64::INFINITY,
@@ -39,7 +39,7 @@ impl Interval {
         Ok(bounds)
     }
 
-    /// Around the results of library functions, which may be two floats off.
+    /// An interval around the results of library functions, which may be off by two ULPs.
     pub(super) fn loosely_around(values: &[f64]) -> Result<Self> {
         let bounds = Self::around(values)?;
         Self::around(&[bounds.low, bounds.high])
@@ -76,7 +76,7 @@ impl Interval {
             return imprecise();
         }
         let ends = [function(self.low), function(self.high)];
-        // Between two points a wave strays from their chord by at most width² / 8.
+        // Between two points, a sine or cosine differs from its chord by at most width² / 8.
         let bulge = width * width / 8.0;
         let (low, high) = (ends[0].min(ends[1]) - bulge, ends[0].max(ends[1]) + bulge);
         Ok(Self::loosely_around(&[low, high])?.clamp(-1.0, 1.0))

@@ -1,4 +1,4 @@
-//! Arithmetic that is exact wherever it can be, and honest about the rest.
+//! Arithmetic that is exact wherever it can be, and says so when it is not.
 //!
 //! A value is a fraction of big integers until a step such as `sqrt(2)` forces it into an interval
 //! that is sure to hold it. Only the digits on which both ends agree are shown.

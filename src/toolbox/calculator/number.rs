@@ -38,8 +38,8 @@ impl Budget {
         Self { spent: 0, stop }
     }
 
-    /// Charges for a value before anything is done with it. An operation takes at most the square
-    /// of its operands' length.
+    /// Counts a value against the budget before it is used. An operation's time is at most
+    /// quadratic in the length of its operands.
     pub(super) fn admit(&mut self, value: Number) -> Result<Number> {
         self.stop.check()?;
         if let Exact(value) = &value {

@@ -55,7 +55,7 @@ fn raise_positive(base: &Number, exponent: &Number) -> Result<Number> {
         Ok(bounds) if bounds.low >= f64::MIN_POSITIVE && base.excess_over_one().is_none() => {
             bounds.corners(exponent.interval()?, f64::powf)
         }
-        // No float holds this base well, but one holds its logarithm.
+        // A float cannot represent this base accurately, but it can represent its logarithm.
         _ => {
             let logarithm = ln(base)?.multiply(exponent)?.interval()?;
             logarithm.corners(logarithm, |end, _| end.exp())

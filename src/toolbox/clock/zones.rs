@@ -28,7 +28,8 @@ const POPULOUS: [&str; 10] = [
 /// The machine's zone, or UTC where it has none.
 pub(super) fn local() -> TimeZone {
     let zone = TimeZone::try_system().unwrap_or(TimeZone::UTC);
-    // Asking by name and asking by default must agree, however old the machine's rules are.
+    // The default zone must match the same zone given by name, so use our database even if the
+    // machine's is older.
     zone.iana_name().and_then(named).unwrap_or(zone)
 }
 
@@ -87,7 +88,7 @@ fn parse_offset(text: &str) -> Option<Offset> {
     Offset::from_seconds(sign * (hours * 3600 + minutes * 60)).ok()
 }
 
-/// `+05:30`, with seconds only where history had them.
+/// Formats as `+05:30`, with seconds only for the historical offsets that have them.
 pub(super) fn format_offset(offset: Offset) -> String {
     let sample = Timestamp::UNIX_EPOCH.to_zoned_datetime(TimeZone::fixed(offset));
     sample.strftime("%:z").to_string()

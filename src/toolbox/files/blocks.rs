@@ -14,12 +14,13 @@ use crate::Stop;
 const BLOCK_BYTES: usize = 128 << 10;
 /// A longer line comes in pieces.
 const MAX_LINE_BYTES: usize = 4 << 20;
-/// More than it takes to know a private key, which may lie across two blocks.
+/// Enough bytes to recognise a private key that spans two blocks.
 const SEAM_BYTES: usize = 512;
 /// Never part of UTF-8, so it can stand for what was malformed in UTF-16.
 const MALFORMED: u8 = 0xff;
 
-/// Blocks are UTF-8, or as malformed as the file was. They have no BOM, and their own line ends.
+/// Blocks are UTF-8, apart from any malformed bytes in the file. They have no BOM, and keep the
+/// file's line endings.
 pub(super) struct Blocks<'a> {
     file: &'a File,
     path: &'a Path,
@@ -71,7 +72,7 @@ impl<'a> Blocks<'a> {
         Ok(())
     }
 
-    /// Fails if the file starts as a binary one does, or when a private key comes.
+    /// Fails if the start of the file looks binary, or when a private key is found.
     pub(super) fn next(&mut self) -> Result<Option<&[u8]>, Fault> {
         let seam_start = self.last_block_bytes.saturating_sub(SEAM_BYTES);
         self.seam.clear();
@@ -95,7 +96,7 @@ impl<'a> Blocks<'a> {
         Ok(Some(block).filter(|block| !block.is_empty()))
     }
 
-    /// Reads on to the end, since a key may still come.
+    /// Reads to the end, since the rest of the file may hold a private key.
     pub(super) fn finish(mut self) -> Result<(), Fault> {
         while self.next()?.is_some() {}
         Ok(())

@@ -1,4 +1,4 @@
-//! Which paths inside the root are out of reach.
+//! Which paths inside the root the tools may not access.
 
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
@@ -44,13 +44,14 @@ static BUILT_IN: LazyLock<Gitignore> = LazyLock::new(|| {
     compile(CREDENTIALS.split_whitespace()).expect("the built-in patterns are valid")
 });
 
-/// A key's header with key material after it, so that prose about keys stays readable.
+/// Matches a key's header only with key material after it, so that text about keys can still be
+/// read.
 static PRIVATE_KEY: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new("-----BEGIN [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----[[:ascii:]]{0,200}?[A-Za-z0-9+/]{60}")
         .expect("the pattern is valid")
 });
 
-/// The built-in list under the user's changes. Paths are relative to the root.
+/// The built-in deny list, overridden by the user's patterns. Paths are relative to the root.
 #[derive(Debug)]
 pub(super) struct DenyList {
     changes: Gitignore,
@@ -74,7 +75,7 @@ impl DenyList {
             .any(|step| self.denies_entry(step, is_dir || step != path))
     }
 
-    /// Whether an entry of a folder that is itself in reach is denied.
+    /// Whether an entry is denied, given that its folder is allowed.
     pub(super) fn denies_entry(&self, path: &Path, is_dir: bool) -> bool {
         let path = fold_path(path);
         self.lists(&path, is_dir)
@@ -101,7 +102,7 @@ impl DenyList {
         }
     }
 
-    /// Private keys go by any name, so they are also known by their text.
+    /// A private key's file can have any name, so keys are also detected by their content.
     pub(super) fn denies_text(&self, path: &Path, text: &[u8]) -> bool {
         static WORDS: LazyLock<Finder> = LazyLock::new(|| Finder::new("PRIVATE KEY"));
         WORDS.find(text).is_some()
@@ -128,7 +129,7 @@ fn may_stand_for_credentials(path: &Path) -> bool {
         let names = CREDENTIALS
             .split_whitespace()
             .flat_map(|pattern| pattern.trim_start_matches("**/").split('/'));
-        // A name that already has the short form gets no other.
+        // Windows makes no short name for a name that is already in 8.3 form.
         let has_short_name = |name: &&str| {
             name.starts_with('.')
                 || name.contains('*')
@@ -145,7 +146,7 @@ fn may_stand_for_credentials(path: &Path) -> bool {
 
 fn compile<'a>(patterns: impl Iterator<Item = &'a str>) -> Result<Gitignore, ignore::Error> {
     let mut builder = GitignoreBuilder::new(".");
-    // A mistyped rule must stop start-up, not protect nothing.
+    // A mistyped rule must stop start-up, since it would otherwise silently protect nothing.
     builder.allow_unclosed_class(false);
     for pattern in patterns {
         // `./secrets` means nothing in a .gitignore, but is a natural thing to write.

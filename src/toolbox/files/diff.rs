@@ -12,7 +12,7 @@ const CONTEXT_LINES: usize = 2;
 const MAX_BYTES: usize = 4000;
 /// A long run of added or removed lines shows only this many, so that later changes show too.
 const MAX_RUN_LINES: usize = 20;
-/// After this the steps are still right, but may be more than are needed.
+/// After this time the diff is still correct, but may not be minimal.
 const MAX_TIME: Duration = Duration::from_secs(1);
 
 pub(super) fn steps(old: &[&str], new: &[&str]) -> Vec<DiffOp> {

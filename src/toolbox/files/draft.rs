@@ -1,4 +1,4 @@
-//! Saving a file in one step: the bytes go to a draft, which then takes the file's name.
+//! Saves a file atomically: the bytes go to a temporary file, the draft, which is then renamed.
 
 use std::ffi::OsStr;
 use std::io::{self, ErrorKind, Write};
@@ -56,7 +56,8 @@ pub(super) fn save(
     let unique = getrandom::u64().map_err(|error| io::Error::other(error.to_string()))?;
     let draft = format!("{PREFIX}{unique:016x}{SUFFIX}");
     let mut options = OpenOptions::new();
-    // The old file may be private, and whoever opens the draft keeps it open whatever its mode.
+    // The old file may be private, so the draft starts private: tightening its mode later would not
+    // affect anyone who had already opened it.
     #[cfg(unix)]
     cap_std::fs::OpenOptionsExt::mode(&mut options, old.map_or(0o666, |_| 0o600));
     let mut file = dir.open_with(&draft, options.write(true).create_new(true))?;
@@ -106,7 +107,7 @@ fn inherit(file: &File, old: &Metadata) -> io::Result<()> {
     {
         use cap_std::fs::MetadataExt;
         use std::os::unix::fs::fchown;
-        // Only root may give a file away; others can still keep its group.
+        // Only root may change a file's owner, but other users can still keep its group.
         let _ = fchown(file, Some(old.uid()), Some(old.gid()))
             .or_else(|_| fchown(file, None, Some(old.gid())));
     }

@@ -15,7 +15,7 @@ use super::write::refuse_paging_notes;
 use super::{Workspace, diff, draft, line_ends, lock, mismatch};
 use crate::{Result, Stop};
 
-/// How often the edits are made afresh on a file that something else changes meanwhile.
+/// How many times the edits are tried if something else changes the file meanwhile.
 const ATTEMPTS: usize = 5;
 /// Edits that are further apart than this get separate diffs, which takes less memory.
 const FAR_BYTES: usize = 8 << 10;
@@ -165,7 +165,8 @@ fn splice(stored: &str, mut splices: Vec<Splice>) -> Result<Edited, Fault> {
         )));
     }
     let (mut hidden, mut hidden_count) = (crlf_places(stored).peekable(), 0);
-    // Places must be asked for in order. Each CRLF before one moves it on by a byte.
+    // Maps an offset in the shown text to the stored text, adding a byte for each CRLF before it.
+    // Offsets must be passed in order.
     let mut stored_place = |place: usize| {
         while hidden.next_if(|at| at - hidden_count < place).is_some() {
             hidden_count += 1;

@@ -1,4 +1,4 @@
-//! Each way a file operation fails, and its sentence.
+//! The ways in which a file operation can fail, and the error message for each.
 
 use std::io::{self, ErrorKind};
 use std::path::Path;
@@ -46,7 +46,7 @@ impl From<io::Error> for Fault {
     }
 }
 
-/// [`Stop::check`] among I/O steps.
+/// [`Stop::check`] for code that returns `io::Result`.
 pub(super) fn unless_stopped(stop: &Stop) -> io::Result<()> {
     if stop.is_set() {
         return Err(io::Error::other("the call has ended"));
@@ -63,7 +63,7 @@ impl Fault {
         }
     }
 
-    /// A rename or an unlink would go ahead all the same.
+    /// Refuses a read-only file, since a rename or an unlink would ignore that permission.
     pub(super) fn if_read_only(metadata: &Metadata) -> Result<(), Self> {
         if metadata.permissions().readonly() {
             return Err(Self::ReadOnly);

@@ -17,7 +17,7 @@ use crate::Stop;
 /// that goes ahead without the lock still checks that the file has not changed.
 const PATIENCE: Duration = Duration::from_secs(5);
 
-/// Folders share these. They also serve on file systems that have no locks.
+/// Each folder maps to one of these mutexes, which also work on file systems that have no locks.
 static AMONG_THREADS: [Mutex<()>; 64] = [const { Mutex::new(()) }; 64];
 
 /// Held until it is dropped, or the process ends.

@@ -36,7 +36,7 @@ pub(super) fn not_found(root: &Root, resolved: &Path) -> Option<Fault> {
         })
 }
 
-/// For a path that is about to be made: fails if that would put a twin beside a file or folder.
+/// Fails if creating this path would add a name that looks the same as an existing file or folder.
 pub(super) fn refuse_twin(root: &Root, resolved: &Path) -> Result<(), Fault> {
     let can_have_twin = |name: &str| !name.is_ascii() || name.contains(' ');
     match respell(

@@ -1,4 +1,4 @@
-//! The file sandbox: one folder, reached only through its handle, with credentials out of reach.
+//! The file sandbox: one folder, accessed only through its handle, with credential files blocked.
 //!
 //! A tool gets the server's sandbox with `ctx.state::<Workspace>()`. Its methods block, so call
 //! them in [`Workspace::run`].
@@ -49,9 +49,9 @@ pub use write::Written;
 
 use crate::{Context, Error, Result, Stop};
 
-/// Work on a file up to this size is over too soon to be worth a turn.
+/// Work on a file up to this size is too quick to be worth waiting for a free core.
 const SMALL_FILE_BYTES: u64 = 256 << 10;
-/// Each thread keeps memory of its own for the sizes that it has used.
+/// Threads are limited because each keeps its own memory for the allocation sizes that it has used.
 const MAX_THREADS: usize = 16;
 
 /// A folder that tools may work in. Cheap to clone.
@@ -190,7 +190,7 @@ impl Workspace {
         })
     }
 
-    /// Resolves `path`, acts on it, and words any failure.
+    /// Resolves `path`, acts on it, and turns any failure into a message for the caller.
     fn at<'a, T>(
         &'a self,
         path: &Path,
@@ -208,7 +208,7 @@ impl Workspace {
         self.reach(path, Root::resolve_entry, act)
     }
 
-    /// The one way in.
+    /// Every access to a caller's path goes through here.
     fn reach<'a, T>(
         &'a self,
         path: &Path,
@@ -231,8 +231,8 @@ impl Workspace {
     }
 }
 
-/// Work on large files takes turns, so that many calls at once need no more memory than a few. Take
-/// the turn before a folder's lock, or the two could wait for each other.
+/// Work on a large file waits for a free core, so that many calls at once need no more memory than
+/// a few. Call this before taking a folder's lock, or the two could deadlock.
 fn turn_for(length: u64, stop: &Stop) -> Result<Option<OwnedSemaphorePermit>, Fault> {
     Ok(if length > SMALL_FILE_BYTES {
         stop.turn()?

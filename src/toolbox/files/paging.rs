@@ -24,7 +24,8 @@ use crate::{Reply, Result, Stop};
 const WINDOW_BYTES: usize = 4 * (PAGE_CHARS + 2);
 const MAX_MARKS: u64 = 4096;
 const SURVEYED_AGAIN_BYTES: u64 = 128 << 10;
-/// The coarsest tick of a file system's clock. A file younger than this can change under one stamp.
+/// The coarsest resolution of file timestamps. A file newer than this can change again and keep the
+/// same timestamp.
 const SETTLED: Duration = Duration::from_secs(2);
 
 #[derive(Debug)]
@@ -113,7 +114,8 @@ impl Survey {
         if valid.len() == window.len() {
             return Ok(page.cut(&shown(&valid)));
         }
-        // Malformed bytes matter only if the page reaches them, which a NUL in their place shows.
+        // Malformed bytes matter only if the page reaches them. To find out, put a NUL in their
+        // place and see whether it is on the page.
         let (text, next) = page.cut(&shown(&format!("{valid}\0")));
         if text.matches('\0').count() > valid.matches('\0').count() {
             let line = page.first - 1 + line_at(&window, valid.len());

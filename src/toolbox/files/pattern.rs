@@ -29,7 +29,7 @@ const WORK_IN_A_STEP: usize = 1 << 24;
 pub(super) struct Pattern {
     matcher: RegexMatcher,
     states: NFA,
-    /// Finds where a match could start, far quicker than the states can.
+    /// Finds where a match could start, much faster than running the NFA.
     starts: Option<Prefilter>,
     longest_match: Option<usize>,
 }

@@ -63,8 +63,8 @@ impl Stored {
         Ok(text)
     }
 
-    /// The bytes show a change that was too quick for the stamp, and the stamp one that came while
-    /// the bytes were compared.
+    /// Whether the file is unchanged. Comparing bytes catches a change too quick for the timestamp,
+    /// and the timestamp catches one made during the comparison.
     pub(super) fn is_still(&self, dir: &Dir, name: &OsStr) -> bool {
         Self::read(dir, name, self.bytes.len() as u64).is_ok_and(|now| now.bytes == self.bytes)
             && (dir.symlink_metadata(name))

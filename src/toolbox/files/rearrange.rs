@@ -142,7 +142,7 @@ impl Workspace {
     }
 }
 
-/// Makes sure that all of what moves is in reach, both where it is and where it would be.
+/// Checks that everything being moved is allowed, at both its old and its new path.
 struct Check<'a> {
     workspace: &'a Workspace,
     root: &'a Root,
@@ -189,7 +189,7 @@ impl Check<'_> {
     }
 }
 
-/// A key that cannot be read must not be moved or destroyed either.
+/// A private key, which tools may not read, must not be moved or deleted either.
 fn refuse_key(
     root: &Root,
     dir: &Dir,

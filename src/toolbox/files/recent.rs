@@ -78,7 +78,8 @@ impl Recent {
         seen.put(path.to_owned(), sight);
     }
 
-    /// What was seen of a file, or of those in a folder, goes with it to its new place, if any.
+    /// Moves the record of what was read of a file, or of a folder's files, to the new path, if
+    /// there is one.
     pub(super) fn follow_move(&self, from: &Path, to: Option<&Path>) {
         let mut seen = self.seen.lock();
         let paths = seen.iter().map(|(path, _)| path);

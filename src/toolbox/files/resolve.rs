@@ -126,7 +126,8 @@ impl Root {
                 }
                 let rest = steps.as_path();
                 let is_last = rest.as_os_str().is_empty();
-                // What cannot be looked at is reported when it is opened, after the deny list.
+                // An error here is ignored, and reported when the path is opened, after the deny
+                // list is checked.
                 let kind = self.dir.symlink_metadata(&resolved).map(|m| m.file_type());
                 is_dir = kind.as_ref().map_or(!is_last, |kind| !kind.is_file());
                 if kind.is_ok() && self.is_alias(&resolved) {

@@ -1,4 +1,4 @@
-//! Searching files on several threads, with the results of a search on one.
+//! Searches files on several threads, with the same results as a single-threaded search.
 
 use std::num::NonZero;
 use std::path::Path;
@@ -19,7 +19,7 @@ use super::resolve::{Root, display, split};
 use super::walk::{Folder, Step, Walk};
 use crate::{Result, Stop};
 
-/// A small tree is done before threads would have started.
+/// The search starts on one thread, since a small tree is done before more would have started.
 const STEPS_BEFORE_THREADS: usize = 4;
 
 static THREADS: LazyLock<usize> = LazyLock::new(|| {
@@ -110,7 +110,8 @@ impl Workspace {
         stop.check().and(found)
     }
 
-    /// A file that is asked for by its path is searched even if ignored, and its faults are told.
+    /// A file that is named directly is searched even if `.gitignore` lists it, and its errors are
+    /// reported.
     fn search_file(
         &self,
         root: &Root,
@@ -186,7 +187,8 @@ impl Search<'_> {
         all
     }
 
-    /// A helper goes on only while `rank` cores are idle, so that it takes no other call's turn.
+    /// An extra thread continues only while `rank` cores are idle, so that it does not delay other
+    /// calls.
     fn work(&self, steps: usize, rank: usize) -> Vec<(usize, Found)> {
         // A clone has a match cache of its own, which threads would otherwise contend for.
         let query = self.query.clone();
@@ -244,7 +246,8 @@ impl Search<'_> {
             );
             match lines {
                 Ok(lines) => found.add_lines(&path, lines),
-                // Saying that a key matched would let a caller spell it out.
+                // Reporting a match in a private key would let a caller guess it one character at a
+                // time.
                 Err(Fault::Binary | Fault::Denied) => {}
                 Err(_) => found.unsearched.push(display(&path)),
             }

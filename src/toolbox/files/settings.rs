@@ -73,7 +73,7 @@ pub(super) fn expand_home(path: &Path) -> PathBuf {
     }
 }
 
-/// The current directory, or why it is not safe to serve unasked.
+/// The current directory, or why it is not safe to serve by default.
 pub(super) fn default_root(listens_publicly: bool) -> Result<PathBuf, String> {
     if listens_publicly {
         return Err("the server may be reached from beyond loopback".into());

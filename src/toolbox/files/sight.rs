@@ -5,13 +5,13 @@ use std::collections::HashSet;
 use super::fault::Fault;
 use crate::page::{Place, split_chars};
 
-/// A write that drops less than this is taken as meant.
+/// A write that removes fewer bytes than this is assumed to be intended.
 const SLACK_BYTES: usize = 500;
 const START: Place = (1, 1);
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Sight {
-    /// Of the file's text when it was last read or written.
+    /// The checksum of the file's text when it was last read or written.
     checksum: u32,
     /// Where the pages that were read in a row from the start have reached. `None` at the end.
     unread_from: Option<Place>,
@@ -28,7 +28,7 @@ impl Sight {
         Self::after_page(None, checksum(text), START, None)
     }
 
-    /// After the page from `start` to `next` of a text with this checksum.
+    /// The state after reading the page from `start` to `next` of a text with this checksum.
     pub(super) fn after_page(
         before: Option<Self>,
         checksum: u32,
@@ -78,7 +78,7 @@ impl Sight {
 fn is_mostly_from(old: &str, new: &str) -> bool {
     let old_lines: HashSet<_> = old.lines().collect();
     let copied = new.lines().filter(|line| old_lines.contains(line));
-    // A page of a very long line is no line of the file.
+    // A page from a very long line matches no whole line, so also look for it as a substring.
     let (start, rest) = split_chars(new, 1000);
     2 * copied.map(|line| line.len() + 1).sum::<usize>() > new.len()
         || (!rest.is_empty() && old.contains(start))

@@ -1,4 +1,4 @@
-//! Walking a tree through handles, in a fixed order, past what is ignored or out of reach.
+//! Walks a tree through handles, in a fixed order, skipping what is ignored or denied.
 
 use std::ffi::OsString;
 use std::io;

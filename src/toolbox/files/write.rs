@@ -144,7 +144,7 @@ impl Workspace {
     }
 }
 
-/// A file that quotes such a note already can still be changed.
+/// Refuses text that adds a paging note. A file that already quotes one can still be changed.
 pub(super) fn refuse_paging_notes(old: &str, new: &str) -> Result<(), Fault> {
     match page::count_notes(new) {
         count if count > 0 && count > page::count_notes(old) => Err(Fault::Refused(

@@ -1,4 +1,4 @@
-//! Deciding whether a URL may be dialled.
+//! Decides whether the client may connect to a URL.
 
 use std::fmt;
 use std::net::{IpAddr, SocketAddr};
@@ -53,8 +53,8 @@ pub(super) fn parse_exception(entry: &str) -> Result<String> {
     })
 }
 
-/// Checks what the URL itself gives away. IP literals never reach a resolver, and the URL parser
-/// has already turned spellings such as `0x7f.1` into addresses.
+/// Checks the host without a DNS lookup. IP literals never reach a resolver, and the URL parser has
+/// already turned spellings such as `0x7f.1` into addresses.
 pub(super) fn check_host(url: &Url) -> Result<(), NotPublic> {
     match url.host() {
         Some(Host::Ipv4(address)) => check_addresses([address.into()]),
@@ -79,7 +79,8 @@ pub(super) async fn look_up(name: &str) -> Result<Vec<SocketAddr>, BoxError> {
     Ok(found)
 }
 
-/// Hands the client the very addresses that were checked, so a second answer cannot differ.
+/// A resolver that gives the client the same addresses that were checked, which prevents DNS
+/// rebinding.
 pub(super) struct PublicOnly;
 
 impl Resolve for PublicOnly {

@@ -34,7 +34,7 @@ pub struct Fetcher {
     budget: Arc<Budget>,
     exceptions: Vec<String>,
     proxy: Option<Proxy>,
-    /// Dials public addresses only.
+    /// Connects to public addresses only.
     guarded: OnceCell<Client>,
     /// For the exceptions and the proxy.
     trusting: OnceCell<Client>,
@@ -124,7 +124,7 @@ impl Fetcher {
         Visit::new(self)
     }
 
-    /// The guard, which every hop passes.
+    /// Checks that `url` may be fetched and picks its client. Every redirect goes through here too.
     async fn client_for(&self, url: &Url) -> Result<&Client> {
         if !matches!(url.scheme(), "http" | "https") {
             return Err(Error::refuse(format!(
@@ -141,7 +141,7 @@ impl Fetcher {
             return self.client(false).await;
         }
         guard::check_host(url).map_err(|refusal| refusal.explain(url))?;
-        // A proxy does its own dialling, and may know names that this machine cannot look up.
+        // A proxy makes the connection itself, and may know names that this machine cannot look up.
         if self.proxy.is_some()
             && let Some(name) = url.domain()
             && let Err(error) = guard::look_up(name).await
@@ -230,7 +230,7 @@ fn header(response: &Response, name: HeaderName) -> Option<String> {
     Some(String::from_utf8_lossy(value.as_bytes()).into_owned())
 }
 
-/// Words a failure by its deepest cause, which is the one that says what to do.
+/// Describes a failure by its root cause, which is the one that says what to do.
 fn explain(error: &(dyn StdError + 'static), url: &Url) -> Error {
     if let Some(refusal) = error.downcast_ref::<NotPublic>() {
         return refusal.explain(url);

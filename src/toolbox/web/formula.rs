@@ -92,7 +92,7 @@ impl Formula {
         let Some(Element { parts, role, .. }) = self.open.last_mut() else {
             return;
         };
-        // KaTeX props up its boxes with spaces of no width.
+        // KaTeX pads its boxes with zero-width spaces.
         let text = text.replace('\u{200b}', "");
         let is_token = matches!(role, Role::Name | Role::Token);
         match parts.last_mut() {

@@ -25,7 +25,7 @@ pub(super) fn convert(html: &str) -> Result<String> {
         .add_handler(vec![TABLE], table)
         .add_handler(vec![ROW, CELL, "div"], block)
         .add_handler(vec!["a", "img"], link)
-        // Unmarked, a struck-out price reads as current, and 10 to the 6th as 106.
+        // Without markers, a struck-out price would read as current, and 10 to the 6th as 106.
         .add_handler(vec!["del"], struck_out)
         .add_handler(vec!["sub", "sup", DENOMINATOR], script)
         .add_handler(vec![VERBATIM], verbatim)

@@ -1,10 +1,10 @@
-//! A formula as one line of plain text. Its bare characters would turn a half into 12.
+//! Writes a formula as one line of plain text. Keeping only its characters would turn 1/2 into 12.
 
 use super::markdown::squeeze;
 
 const INVISIBLE_TIMES: char = '\u{2062}';
 
-/// What an element makes of the parts inside it.
+/// How an element combines the parts inside it.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Role {
     Row,

@@ -10,7 +10,8 @@ const MAX_DEPTH: usize = 120;
 const MAX_INDENTS: usize = 10;
 const MAX_SCRIPTS: usize = 4;
 
-/// Tables get names that the HTML parser has no rules for, so that it moves nothing about.
+/// Tables get tag names that the HTML parser has no rules for, so that it does not move their
+/// contents.
 pub(super) const TABLE: &str = "x-table";
 pub(super) const ROW: &str = "x-row";
 pub(super) const CELL: &str = "x-cell";

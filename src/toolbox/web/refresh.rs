@@ -1,17 +1,18 @@
-//! A page's request, in a `meta` element, that the browser go on to another.
+//! Redirects that a page asks for with `<meta http-equiv="refresh">`.
 
 use html5ever::tokenizer::Tag;
 use url::{Position, Url};
 
 use super::styles::attribute;
 
-/// A page that waits longer is meant to be read, as one that ends a login after a while is.
+/// A page with a longer delay is meant to be read, such as one that logs the user out after a
+/// while.
 const MAX_FOLLOWED_SECONDS: u32 = 10;
 
 pub(super) struct Refresh {
     pub(super) target: Url,
-    /// False if the page has something to say first, or the refresh is for browsers with no scripts,
-    /// which mostly leads to a page that asks for them.
+    /// False if the delay is long enough to read the page, or if the refresh is in `noscript`,
+    /// which mostly leads to a page that asks for JavaScript.
     pub(super) is_redirect: bool,
 }
 

@@ -1,7 +1,8 @@
 //! Cutting a page down to what Markdown can express.
 //!
 //! An HTML parser takes quadratic time on deep or badly nested markup, and cannot be stopped. A
-//! tokenizer has neither fault, so it goes first and hands the parser only tame markup.
+//! tokenizer has neither fault, so it runs first and gives the parser only shallow, well-nested
+//! markup.
 
 use std::cell::RefCell;
 use std::time::{Duration, Instant};
@@ -120,7 +121,8 @@ struct Reader {
     title: String,
     aside: Option<Aside>,
     formula: Option<Formula>,
-    /// Nothing has come since MathML ended, so a drawing or a source that comes now is of that formula.
+    /// Whether MathML has just ended, so that a rendering or source text that follows belongs to
+    /// the same formula.
     follows_formula: bool,
     spans: Spans,
     styles: Styles,
@@ -158,7 +160,7 @@ impl Reader {
         }
     }
 
-    /// As in browsers, a block ends a drawing, whose end tag may be missing.
+    /// As in browsers, a block element ends an `svg`, whose end tag may be missing.
     fn leave_drawing_at(&mut self, tag: &str) {
         self.aside
             .take_if(|aside| &aside.name == "svg" && is_block(tag));

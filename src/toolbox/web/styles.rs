@@ -31,7 +31,7 @@ pub(super) enum Look {
     Hidden,
     /// Hidden by a rule that a wider screen, a child element or an animation may undo.
     LikelyHidden,
-    /// A second drawing of a formula that the page also has in a better form.
+    /// A second rendering of a formula that the page also has in a better form.
     Copy,
     /// Not part of the word or number next to it.
     Apart,

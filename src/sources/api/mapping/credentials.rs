@@ -27,7 +27,7 @@ pub(in crate::sources::api) struct AuthConfig {
     scheme: Option<String>,
 }
 
-/// A secret, with its place unless that is left to the API's description.
+/// A secret, and where it goes in a request unless the API's description decides that.
 pub(in crate::sources::api) struct Credential {
     pub secret: String,
     pub placement: Option<Placement>,

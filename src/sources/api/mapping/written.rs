@@ -86,7 +86,7 @@ impl WrittenTool {
         })
     }
 
-    /// The API's policy, with this tool's own demands added.
+    /// The API's policy, with this tool's own requirements added.
     pub fn policy(&self, api: &Policy) -> Policy {
         Policy {
             scopes: [&api.scopes[..], &self.scopes].concat(),

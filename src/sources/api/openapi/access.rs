@@ -113,7 +113,7 @@ pub(super) fn security(endpoint: &Endpoint) -> Security {
         Node::Null => endpoint.document.root_security(),
         own => stated(own, &schemes, Demand::None),
     };
-    // `Authorization` is often declared whatever the scheme, and is no argument anyway.
+    // `Authorization` is often declared whatever the scheme, and never becomes an argument anyway.
     let mut keys = schemes;
     keys.retain(|key| !key.is_at(Location::Header, "Authorization"));
     if keys.is_empty() || security.demand == Demand::None {

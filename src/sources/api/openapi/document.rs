@@ -76,7 +76,7 @@ impl Document {
         self.files.insert(url.to_string(), file);
     }
 
-    /// Rewrites the references in `file` so that they mean the same wherever they are met.
+    /// Rewrites the references in `file` so that they resolve the same way from any file.
     fn anchor(&mut self, file: &mut Node, base: &Url) {
         let in_root = *base == self.url;
         file.for_each_reference(&mut |reference| {

@@ -287,7 +287,8 @@ impl<'d> Endpoint<'d> {
                 .iter()
                 .find(|media_type| media_type.contains("json") && !media_type.contains('*'))
         })?;
-        // A lone type is the usual request, and some APIs ignore a list. A second stays for downloads.
+        // Ask for one type where possible, since some APIs ignore a list. Add `*/*` only if the
+        // operation also offers downloads.
         let only_json = offered
             .iter()
             .all(|media_type| media_type.contains("json") || media_type.contains("xml"));

@@ -35,8 +35,8 @@ pub(in crate::sources::api) fn address(location: &str) -> Option<Url> {
     Some(url)
 }
 
-/// The description at `url`, as the first of `readers` that can get it sees it. If none can, it is
-/// the one that was fetched last time.
+/// Fetches the description at `url` with the first of `readers` that succeeds. If none does,
+/// returns the copy that was fetched last time.
 pub(in crate::sources::api) async fn download(
     url: &Url,
     readers: &[Upstream],
@@ -52,7 +52,7 @@ pub(in crate::sources::api) async fn download(
     let fetch = async {
         let mut reason = None;
         for reader in readers {
-            // An API that gives no answer at all will not give one to another reader.
+            // If the API does not respond at all, trying another client will not help.
             let response = reader.exchange(Request::get(""), FETCH_TIMEOUT, None).await;
             let loaded = match body_of(reader, response.map_err(cannot_fetch)?) {
                 Ok(bytes) => load(bytes, url.clone(), &Bounds::Origin(reader), loader).await,
@@ -154,8 +154,9 @@ fn is_within(path: &Path, tree: &Path) -> bool {
         .is_ok_and(|inside| inside.components().all(is_visible))
 }
 
-/// The repository that holds `document`. Outside one it is the folder above the document's own,
-/// which allows `../common/`. A folder that unrelated things share is never a project.
+/// The repository that holds `document`. Outside a repository it is the parent of the document's
+/// folder, which allows `../common/`. A shared folder, such as home or temp, never counts as a
+/// project.
 fn project_tree(document: &Path) -> PathBuf {
     let shared: Vec<_> = [std::env::home_dir(), Some(std::env::temp_dir())]
         .into_iter()

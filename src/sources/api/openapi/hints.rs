@@ -1,4 +1,4 @@
-//! What a description knows of a value that the published schema has no keyword for.
+//! Puts into prose the facts about a value that the published schema has no keyword for.
 
 use serde_json::Value;
 
@@ -16,7 +16,7 @@ const PLAIN_FORMATS: [&str; 11] = [
     "binary",
 ];
 
-/// Adds to the description of `schema`, which was made from `view`, what it has lost.
+/// Adds to the description of `schema` the details of `view` that were lost in conversion.
 pub(super) fn add(schema: &mut Value, view: &View) {
     let text = |keyword| view.get(keyword).text().filter(|it| !it.is_empty());
     if let Some(format) =

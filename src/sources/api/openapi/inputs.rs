@@ -18,7 +18,7 @@ use crate::sources::api::upstream::style::{Location, Parameter, Style};
 
 /// With the description, a schema of this size fits one page of `describe_operation`.
 const MAX_SCHEMA_BYTES: usize = 22_000;
-/// No schema with more parts than this comes in under the size.
+/// A schema with more parts than this cannot fit in `MAX_SCHEMA_BYTES`.
 const FUEL: usize = 2_000;
 const LAST_FUEL: usize = 30_000;
 
@@ -31,7 +31,8 @@ const fn detail(depth: usize, prose: usize, nested_prose: usize, choices: usize)
     }
 }
 
-/// Prose goes before structure, and deep structure before any argument's own description.
+/// The levels of detail to try in turn. Text is shortened first, then deep nesting is dropped, and
+/// the arguments' own descriptions go last.
 const DETAILS: [Detail; 9] = [
     detail(10, 500, 250, 1000),
     detail(6, 300, 80, 300),
@@ -103,7 +104,8 @@ pub(super) fn plan(
     fitting.unwrap_or_else(|| attempt(barest, LAST_FUEL)).0
 }
 
-/// Publishing adds prose and hides some fields, so a schema near the limit is measured that way.
+/// Publishing adds text and hides some fields, so a schema near the limit is measured in its
+/// published form.
 fn fits(plan: &Plan) -> bool {
     match plan.schema_bytes() {
         bytes if bytes <= MAX_SCHEMA_BYTES / 2 => true,

@@ -39,7 +39,7 @@ pub(super) struct Found {
     address: Address,
 }
 
-/// An operation that cannot.
+/// An operation that cannot be served.
 #[derive(Debug)]
 pub(super) struct Skipped {
     pub endpoint: String,

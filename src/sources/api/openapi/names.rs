@@ -56,7 +56,7 @@ fn legal(text: &str) -> String {
         .join("_")
 }
 
-/// Drops whole words from the middle: the verb leads, and what sets an operation apart comes last.
+/// Drops whole words from the middle, since the verb comes first and the most specific words last.
 fn shorten(name: &str, limit: usize) -> String {
     if name.len() <= limit {
         return name.to_owned();

@@ -1,4 +1,5 @@
-//! The fields of an imported object: which are offered, which are only taken, and which are required.
+//! The fields of an imported object: which are listed, which are accepted but not listed, and which
+//! are required.
 
 use std::collections::{HashMap, HashSet};
 
@@ -55,8 +56,8 @@ impl<'d> Converter<'d> {
         schema.extend(others.map(|others| ("additionalProperties".to_owned(), others)));
     }
 
-    /// A field that the API sets is taken, since callers write records back, but it is not offered.
-    /// A nested `id` is offered, since it is how one record refers to another.
+    /// A read-only field is accepted, since callers send back records that they have read, but it
+    /// is not listed. A nested `id` is listed, since it is how one record refers to another.
     fn property(&mut self, property: &Property<'d>, level: usize) -> Value {
         let names_a_record = level > 1 && property.name.eq_ignore_ascii_case("id");
         if property.read_only < property.schemas.len() || names_a_record {

@@ -22,7 +22,7 @@ use crate::sources::file_schema;
 struct Fields {
     properties: Map<String, Value>,
     required: Vec<Value>,
-    /// The schema of fields beyond the named ones, if the API invites them.
+    /// The schema of fields beyond the named ones, if the API declares that it takes them.
     others: Option<Value>,
     /// The API forbids fields beyond the named ones.
     is_closed: bool,
@@ -85,7 +85,8 @@ pub(super) fn add<'d>(
     );
     let mut fields = fields_of(&schema).filter(|_| takes_fields);
 
-    // JSON cannot carry a file, so its multipart twin supplies the file arguments.
+    // JSON cannot carry a file, so the file arguments come from the multipart form of the same
+    // body.
     if let Some((_, multipart, _)) = offers
         .iter()
         .find(|((_, encoding), ..)| *encoding == Encoding::Multipart)

@@ -1,7 +1,7 @@
 //! From a description's schemas to self-contained JSON Schema of bounded size.
 //!
-//! Whatever is cut off, for depth or for recursion, accepts any value of its type. So a valid
-//! request is never refused for the sake of a smaller menu.
+//! A part that is cut off, because it is too deep or recursive, accepts any value of its type. So
+//! making a schema smaller never causes a valid request to be refused.
 
 use std::collections::HashSet;
 use std::ptr;
@@ -36,7 +36,7 @@ pub(super) struct Converter<'d> {
     detail: Detail,
     /// How many more schemas may be visited. It bounds the work on schemas that branch without end.
     fuel: usize,
-    /// The schemas that are being spelt out.
+    /// The schemas that are being expanded, kept to detect recursion.
     open: Vec<Vec<*const Node>>,
 }
 
@@ -158,8 +158,8 @@ impl<'d> Converter<'d> {
         schema
     }
 
-    /// Each branch is merged with what the branches share. `oneOf` becomes `anyOf`: real branches
-    /// overlap, and cut ones always do.
+    /// Each branch is merged with what the branches share. `oneOf` becomes `anyOf`, because
+    /// branches often overlap in real descriptions, and truncated ones always do.
     fn choice(&mut self, shared: &View<'d>, list: &'d Node, place: Place) -> Value {
         let taken = [place.taken, &[ptr::from_ref(list)]].concat();
         let (mut branches, mut seen, mut nullable) = (Vec::new(), HashSet::new(), false);
@@ -231,7 +231,7 @@ impl<'d> Converter<'d> {
             let items = View::new(self.document, &items);
             let level = level.max(1);
             let mut item = self.convert(&items, Place { level, taken: &[] });
-            // An object's fields speak for it.
+            // An object needs no description here, since its fields have their own.
             if item.get("type").is_some_and(|kind| kind != "object") {
                 self.explain(&mut item, &items, level);
             }
@@ -264,7 +264,8 @@ fn tag_branch(schema: &mut Value, branch: &Node, discriminator: &Node) {
     if let Some(field) = field
         .filter(|field| !tags.is_empty() && field["type"] == "string" && field["enum"].is_null())
     {
-        // Its description speaks for this branch alone, and would mislead once they are merged.
+        // The field's description applies only to this branch, and would mislead once the branches
+        // are merged.
         *field = json!({ "type": "string", "enum": tags });
     }
 }

@@ -68,7 +68,7 @@ impl<'d> View<'d> {
             .unwrap_or(&Node::Null)
     }
 
-    /// What makes this the same recursive schema when it is met again.
+    /// A key for recognising this schema when recursion reaches it again.
     pub fn identity(&self) -> Vec<*const Node> {
         let has_structure =
             |part: &&&Node| STRUCTURE.iter().any(|keyword| part.get(keyword).is_some());

@@ -9,7 +9,7 @@ use serde_saphyr::granit_parser::{self, Event, Parser};
 use super::node::Node;
 
 const MAX_DEPTH: usize = 128;
-/// What anchors and aliases may copy in all. A few lines of them can stand for gigabytes.
+/// The total size that anchors and aliases may copy. A few lines of them can expand to gigabytes.
 const MAX_COPIED_BYTES: usize = 64 << 20;
 
 #[derive(Clone)]

@@ -36,7 +36,8 @@ pub(super) fn shown(response: &Response, declared: &[String]) -> Shown {
     let (mut shown, mut room, mut held_back) = (Shown::default(), HEADER_CHARS, Vec::new());
     for (name, value) in response.headers() {
         let (name, value) = (name.as_str(), String::from_utf8_lossy(value.as_bytes()));
-        // `If-Match` takes only a strong tag; a HEAD has nothing but its headers to tell.
+        // `If-Match` accepts only a strong ETag, and the response to a HEAD request has only its
+        // headers to show.
         let is_telling = name == "allow"
             || name.contains("continuation")
             || (name == "etag"

@@ -7,7 +7,7 @@ use serde::de::IgnoredAny;
 
 use crate::extend::string_end;
 
-/// `text` without its layout if it is JSON, and otherwise `text` as it was.
+/// Returns `text` without extra white space if it is JSON, and otherwise unchanged as the error.
 pub(super) fn compact(text: String) -> Result<String, String> {
     if serde_json::from_str::<IgnoredAny>(&text).is_err() {
         return Err(text);

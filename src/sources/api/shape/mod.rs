@@ -178,7 +178,8 @@ impl Envelope {
                     "No field matches {missing:.150}. The response has: {known:.400}."
                 ));
             }
-            // The answer to a write cannot be asked for again.
+            // A write cannot be repeated to see its response, so keep all of it if no field
+            // matched.
             if missing.len() < selection.paths.len() || !selection.is_write {
                 json = selected;
             }
@@ -250,7 +251,8 @@ impl Selection {
         }
     }
 
-    /// An error, but for a write: that has happened, so its caller gets a note and the first part.
+    /// An offset past the end is an error, except for a write. That has already happened, so its
+    /// caller gets a note and the first page.
     fn past_the_end(&self, length: usize) -> Result<&'static str> {
         if self.is_write {
             return Ok("The offset is past the end of this answer, so it is shown from its start.");
@@ -264,12 +266,12 @@ impl Selection {
     }
 }
 
-/// The status, the telling headers and the body of a refusal, in the API's own words.
+/// The status, the useful headers and the body of an error response, as the API sent them.
 pub(super) fn describe_failure(response: &Response, selection: &Selection) -> String {
     let mut message = response.status.to_string();
     let text = json::compact(response.text().into_owned()).unwrap_or_else(|text| text);
     let text = text.trim();
-    // The offset may be meant for the answer that the caller expected, and not for this refusal.
+    // The offset may be meant for the response that the caller expected, and not for this error.
     let is_paged = text
         .chars()
         .nth(selection.offset.max(FAILURE_CHARS))

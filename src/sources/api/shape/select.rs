@@ -22,7 +22,7 @@ pub(super) fn select<'a>(json: &str, paths: &'a [String]) -> (String, Vec<&'a st
     }
     wanted.extend(paths.iter().map(String::as_str).enumerate());
     let mut found = vec![false; paths.len()];
-    // Pages of memory that are never written cost nothing, while growing would copy.
+    // Allocate the full size at once: unused memory pages cost nothing, while growing would copy.
     let mut selected = String::with_capacity(json.len());
     keep(json, &wanted, &mut found, 0, &mut selected);
     let missing = paths

@@ -19,7 +19,7 @@ const LONGEST_LABEL: usize = 1_000;
 
 pub(super) struct Page {
     pub json: String,
-    /// What each value that is not whole shows of itself.
+    /// For each value that was cut, a note on which part is shown.
     pub cuts: Vec<String>,
     /// The offset of the next page, if there is one.
     pub next: Option<usize>,

@@ -87,7 +87,8 @@ impl Auth {
         }
     }
 
-    /// `bytes` without this credential. `is_denial` says that they are the API's refusal of it.
+    /// Removes this credential from `bytes`. `is_denial` says that they are the API's response
+    /// rejecting it.
     pub(in crate::sources::api) fn redact<'a>(
         &self,
         bytes: &'a [u8],

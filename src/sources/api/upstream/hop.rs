@@ -1,4 +1,4 @@
-//! One HTTP request on the way to an answer: its URL, its credentials, and where a redirect leads.
+//! One HTTP request in a chain of redirects: its URL, its credentials, and where it redirects to.
 
 use std::fmt::Write;
 
@@ -13,7 +13,7 @@ use super::style::{Location, Parameter};
 use super::{Auth, Payload, Request, Response, Upstream, is_read};
 use crate::Result;
 
-/// What the URL parser leaves raw, though strict servers refuse it.
+/// Characters that the URL parser does not encode, though strict servers refuse them.
 const STRAYS: &AsciiSet = &AsciiSet::EMPTY
     .add(b'[')
     .add(b']')
@@ -82,7 +82,7 @@ impl Upstream {
         })
     }
 
-    /// The URL and headers of `hop` with each credential in its place, over whatever was there.
+    /// The URL and headers of `hop` with each credential added, replacing any existing value.
     pub(in crate::sources::api) fn sign(
         &self,
         hop: &Hop,

@@ -43,7 +43,7 @@ pub struct Upstream {
     pub(super) credentials: Vec<Auth>,
     /// The API's other credentials, which are not sent here but may still be echoed.
     pub(super) withheld: Vec<Auth>,
-    /// What the operator should know of where calls go, or of credentials that they lack.
+    /// Notes for whoever runs the server about where calls go, or about credentials that they lack.
     pub(super) remarks: Vec<String>,
     headers: HeaderMap,
     pub(super) timeout: Option<Duration>,
@@ -143,7 +143,7 @@ impl Upstream {
 pub fn env(name: &str) -> Result<String> {
     match std::env::var(name) {
         Ok(value) if !value.trim().is_empty() => Ok(value.trim().to_owned()),
-        // Names are in capitals, so this is most likely the secret itself.
+        // Variable names are in upper case, so this is most likely the secret itself.
         _ if name.contains(char::is_lowercase) => Err(Error::refuse(
             "no environment variable has that name; give the variable's name, such as API_KEY, and not its value",
         )),

@@ -19,12 +19,13 @@ pub(super) const REDACTED: &str = "[redacted]";
 
 const PASSWORD_LABELS: &str = "pass|password|passwd|pwd|secret";
 const KEY_LABELS: &str = "api[-_ ]?key|token|secret|bearer|authorization|credentials?";
-/// What stands between a label and its value in JSON, a URL, a header or a sentence.
+/// Matches the separator between a label and its value in JSON, a URL, a header or a sentence.
 const AFTER_LABEL: &str = r#"(?:[ :="'\\]|%3[adAD]|%2[02]){0,8}"#;
 const WORD_START: &str = r"(?-u:\b{start-half})";
 const WORD_END: &str = r"(?-u:\b{end-half})";
 
-/// The ways in which one credential can come back. Each has a group, which is the part to hide.
+/// Patterns for the forms in which a response can repeat one credential. Each has a capture group,
+/// which is the part to hide.
 #[derive(Clone)]
 pub(super) struct Echoes {
     in_data: Regex,
@@ -124,8 +125,8 @@ impl Echoes {
     }
 }
 
-/// Widens `echo` so that the JSON stays valid without it, and gives the quote that its stand-in
-/// needs. `string` is the first string that does not end before it.
+/// Widens `echo` so that the JSON stays valid when it is replaced, and returns the quote that the
+/// replacement needs. `string` is the first string that does not end before it.
 fn whole_tokens(
     json: &[u8],
     echo: Range<usize>,
@@ -173,7 +174,7 @@ fn is_random(user: &str) -> bool {
     user.len() >= 16 && runs_of_digits >= 2 && !user.contains('@')
 }
 
-/// Whether a password only fills its place, as `X`, `api_token` and `x-oauth-basic` do.
+/// Whether a password is only a placeholder, such as `X`, `api_token` or `x-oauth-basic`.
 fn is_placeholder(password: &str) -> bool {
     let mut words = password.split(['_', '-']).map(str::to_ascii_lowercase);
     password.len() < 4

@@ -11,8 +11,8 @@ use super::placeholders;
 use super::style::{self, Location, Parameter};
 use crate::{Error, Issue, Result};
 
-/// A call to an [`Upstream`](super::Upstream), built up from values that stay data: none of them
-/// can add a path segment, a parameter or a header.
+/// A call to an [`Upstream`](super::Upstream). Values are escaped or refused, so none of them can
+/// add a path segment, a parameter or a header.
 ///
 /// A value that cannot be sent is reported by name when the request is sent, and nothing goes out.
 ///

@@ -56,7 +56,7 @@ impl Response {
         }
     }
 
-    /// Whether going through the body would keep a worker from other calls for too long.
+    /// Whether processing the body would block the worker thread for too long.
     pub(in crate::sources::api) fn is_large(&self) -> bool {
         self.body.len() > MAX_BYTES_ON_WORKER
     }

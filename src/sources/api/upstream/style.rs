@@ -106,7 +106,7 @@ impl Parameter {
         }
     }
 
-    /// Fails if the API would split `value` into other members than it has.
+    /// Fails if a member of `value` contains a separator, so that the API would split it wrongly.
     pub fn check(&self, value: &Value) -> Result<(), String> {
         self.check_members(value, self.location != Location::Header)
     }
@@ -135,7 +135,7 @@ impl Parameter {
         Ok(())
     }
 
-    /// Whether `value`, or a part of it, would leave no trace in a query, a cookie or a form.
+    /// Whether `value`, or a part of it, would be lost when encoded in a query, a cookie or a form.
     pub fn loses(&self, value: &Value) -> bool {
         let is_empty_list = |value: &Value| value.as_array().is_some_and(Vec::is_empty);
         let repeats_name = self.explode && !matches!(self.style, Style::Json | Style::DeepObject);

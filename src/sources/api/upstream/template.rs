@@ -25,7 +25,7 @@ impl Placeholder<'_> {
         self.written != self.name && self.shape != Some("*")
     }
 
-    /// The shape that `value` should have, if it has another and so would name another resource.
+    /// The pattern that `value` should match, if it does not and so would name another resource.
     pub fn unmet_shape(&self, value: &str) -> Option<&str> {
         let mut segments = value.split('/');
         let shape = self.shape.filter(|shape| *shape != "*")?;
