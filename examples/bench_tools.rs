@@ -1,5 +1,5 @@
-//! What the benchmark needs and the shipped binary lacks: a call that awaits, a call with progress,
-//! and a long menu, which `BENCH_TOOLS` names as a JSON file.
+//! What the benchmark needs and the shipped binary lacks: an echo, a call that awaits, a call with
+//! progress, and a long menu, which `BENCH_TOOLS` names as a JSON file.
 
 use std::process::ExitCode;
 use std::{env, error, fs};
@@ -7,6 +7,26 @@ use std::{env, error, fs};
 use tokio::task::yield_now;
 use toolrack::prelude::*;
 use toolrack::{RawTool, Server};
+
+/// Answers with the text that it was given.
+#[derive(Deserialize, Serialize, JsonSchema, Validate)]
+struct Text {
+    /// Any text.
+    #[garde(skip)]
+    text: String,
+}
+
+struct Echo;
+register!(Echo);
+
+impl Tool for Echo {
+    type Input = Text;
+    type Output = Text;
+
+    async fn call(input: Text, _: &Context) -> Result<Text> {
+        Ok(input)
+    }
+}
 
 /// Greets, after giving way to other calls.
 #[derive(Deserialize, JsonSchema, Validate)]

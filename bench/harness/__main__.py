@@ -28,7 +28,7 @@ from .lineup import (
 from .process import LOAD_CORE, Failure
 from .report import Row, number, table
 
-EXTRAS = ("toolbox", "files", "openapi", "cli", "reload")
+EXTRAS = ("toolbox", "files", "openapi", "cli")
 """Benchmarks with a script of their own in bench/."""
 SCRIPT_PEER_TIME = 2
 """Node and Python answer fewer requests in a round."""
@@ -115,9 +115,7 @@ def main() -> int:
     for name in EXTRAS:
         if name in options.cases:
             print(flush=True)
-            # The reload benchmark times debug builds, which it makes itself.
-            binary = [] if name == "reload" else ["--binary", str(options.binary)]
-            command = [sys.executable, f"bench/{name}.py", *binary]
+            command = [sys.executable, f"bench/{name}.py", "--binary", str(options.binary)]
             failed |= subprocess.run(command, cwd=ROOT).returncode != 0
     return int(failed)
 

@@ -20,6 +20,7 @@ class Setup(Enum):
 
     PLAIN = auto()
     STDIO = auto()
+    ECHOING = auto()
     AWAITING = auto()
     STREAMING = auto()
     MANY_TOOLS = auto()
@@ -43,16 +44,17 @@ class Case:
         return Fraction(self.targets[peer])
 
 
-def reversal(label: str, size: int, alphabet: str) -> Case:
+def large_call(label: str, size: int, alphabet: str) -> Case:
     # A request still in flight at the end is paid for but not counted: keep them few.
     slow_peers, connections = (("typescript", "fastmcp"), 4) if size < 500_000 else ((), 2)
     return Case(
         f"{label}-{alphabet}".replace(" ", "").lower(),
         f"{label} call, {alphabet}",
-        partial(workloads.reversals, size, alphabet),
+        partial(workloads.echoes, size, alphabet),
         ("rmcp", "litemcp", *slow_peers),
         {"rmcp": "1/2"},
-        meter=meters.under_load("cpu", connections),
+        Setup.ECHOING,
+        meters.under_load("cpu", connections),
     )
 
 
@@ -91,7 +93,7 @@ CASES = [
     ),
     Case("menu", "`GET /mcp`", workloads.menus, ("floor",), {"floor": "1.2"}),
     *(
-        reversal(label, size, alphabet)
+        large_call(label, size, alphabet)
         for label, size in (("100 KB", 100_000), ("1 MB", 1_000_000))
         for alphabet in workloads.ALPHABETS
     ),

@@ -35,7 +35,7 @@ SCRIPTS = {
 }
 NODE_WARM_UP = 5.0
 """Seconds until V8 has optimised the hot code."""
-NEEDS_EXAMPLE = (Setup.AWAITING, Setup.STREAMING, Setup.MANY_TOOLS)
+NEEDS_EXAMPLE = (Setup.ECHOING, Setup.AWAITING, Setup.STREAMING, Setup.MANY_TOOLS)
 
 
 def cargo_build(*arguments: str | Path) -> None:

@@ -17,7 +17,6 @@ ORDER = {
     "status": "shipped",
     "lines": [{"sku": f"SKU-{n}", "title": f"Article {n}", "cents": n * 199} for n in range(8)],
 }
-# Each entry is one user-perceived character whatever its neighbours, so the reversal is known.
 ALPHABETS = {
     "ASCII": [*"eeettaaooiinnsshhrdlcumwfgypbvk      ,.TA"],
     "non-ASCII": [*"eatnos  éüñßждяλ日本語한🦀", "e\u0301", "🇯🇵", "👨\u200d👩\u200d👧"],
@@ -144,17 +143,18 @@ def menus() -> Workload:
     return Workload([Exchange(b"", has_greeter, line="GET /mcp")], "greeter")
 
 
-def reversals(size: int, alphabet: str) -> Workload:
+def echoes(size: int, alphabet: str) -> Workload:
     """Texts that take about `size` bytes of the request."""
     letters = ALPHABETS[alphabet]
     bytes_per_letter = len(encode({"": "".join(letters) * 100})) / (len(letters) * 100)
 
     def call() -> Exchange:
-        text = dice.choices(letters, k=int(size / bytes_per_letter))
-        params = {"name": "reverseText", "arguments": {"text": "".join(text)}}
-        return rpc(MODERN, "tools/call", params, answers({"reversedText": "".join(text[::-1])}))
+        text = "".join(dice.choices(letters, k=int(size / bytes_per_letter)))
+        params = {"name": "echo", "arguments": {"text": text}}
+        return rpc(MODERN, "tools/call", params, answers({"text": text}))
 
-    return Workload([call() for _ in range(3)], "reversedText")
+    # An error has a "text" too, but no structured content.
+    return Workload([call() for _ in range(3)], "structuredContent")
 
 
 def filler_tools(count: int) -> list[Json]:

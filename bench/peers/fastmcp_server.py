@@ -8,14 +8,12 @@ from pathlib import Path
 from typing import Annotated
 
 import httpx2
-import regex
 import uvicorn
 from fastmcp import Context, FastMCP
 from pydantic import Field
 
 Name = Annotated[str, Field(min_length=1, description="Who to greet.")]
 Greeting = dict[str, str]
-GRAPHEME = regex.compile(r"\X")
 
 
 def with_own_tools() -> FastMCP:
@@ -27,13 +25,10 @@ def with_own_tools() -> FastMCP:
         """Generates a friendly greeting for a given name."""
         return {"message": f"Hello, {name}!"}
 
-    @server.tool(name="reverseText")
-    async def reverse_text(text: str) -> dict[str, str]:
-        """Reverses a text."""
-        # As in toolrack, plain ASCII needs no segmenter.
-        if text.isascii() and "\r" not in text:
-            return {"reversedText": text[::-1]}
-        return {"reversedText": "".join(reversed(GRAPHEME.findall(text)))}
+    @server.tool
+    async def echo(text: str) -> dict[str, str]:
+        """Answers with the text that it was given."""
+        return {"text": text}
 
     @server.tool(name="greetLater")
     async def greet_later(name: Name) -> Greeting:

@@ -19,12 +19,11 @@ const greeting = {
   inputSchema: z.object({ name: z.string().min(1) }),
   outputSchema: z.object({ message: z.string() }),
 };
-const reversal = {
-  description: "Reverses a text.",
+const echo = {
+  description: "Answers with the text that it was given.",
   inputSchema: z.object({ text: z.string() }),
-  outputSchema: z.object({ reversedText: z.string() }),
+  outputSchema: z.object({ text: z.string() }),
 };
-const segmenter = new Intl.Segmenter();
 
 function structured(structuredContent: Record<string, string>) {
   const text = JSON.stringify(structuredContent);
@@ -35,27 +34,10 @@ function greet({ name }: { name: string }) {
   return structured({ message: `Hello, ${name}!` });
 }
 
-function reverse(text: string): string {
-  // As in toolrack, plain ASCII needs no segmenter.
-  const bytes = Buffer.from(text);
-  if (bytes.length === text.length && !text.includes("\r")) return bytes.reverse().toString();
-  // Each segment costs V8 time in proportion to its input, so the text goes in by windows.
-  // A window may end inside a character, so its last two segments start the next one.
-  const graphemes: string[] = [];
-  for (let start = 0; start < text.length; ) {
-    const window = text.slice(start, start + 256);
-    const segments = Array.from(segmenter.segment(window), ({ segment }) => segment);
-    if (start + window.length < text.length) segments.length = Math.max(1, segments.length - 2);
-    graphemes.push(...segments);
-    for (const segment of segments) start += segment.length;
-  }
-  return graphemes.reverse().join("");
-}
-
 function build(): McpServer {
   const server = new McpServer({ name: "typescript", version: "0.0.0" });
   server.registerTool("greeter", greeting, greet);
-  server.registerTool("reverseText", reversal, ({ text }) => structured({ reversedText: reverse(text) }));
+  server.registerTool("echo", echo, ({ text }) => structured({ text }));
   server.registerTool("greetLater", greeting, async (input) => {
     await setImmediate();
     return greet(input);

@@ -3,7 +3,6 @@
 use litemcp::prelude::*;
 use serde_json::{Value, json};
 use std::{env, error::Error};
-use unicode_segmentation::UnicodeSegmentation;
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
@@ -21,12 +20,12 @@ fn main() -> Result<(), Box<dyn Error>> {
             },
         )
         .tool_typed(
-            "reverseText",
-            "Reverses a text.",
+            "echo",
+            "Answers with the text that it was given.",
             zod::object().field("text", zod::string()),
             |arguments| {
                 let text = arguments["text"].as_str().ok_or("text is missing")?;
-                Ok(object("reversedText", text.graphemes(true).rev().collect()))
+                Ok(object("text", text.to_owned()))
             },
         )
         .bind(&format!("127.0.0.1:{port}"))?

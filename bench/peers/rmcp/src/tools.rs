@@ -7,7 +7,6 @@ use rmcp::schemars::{self, JsonSchema};
 use rmcp::{Peer, RoleServer, ServerHandler, tool, tool_handler, tool_router};
 use serde::{Deserialize, Serialize};
 use std::{env, fs, sync::LazyLock};
-use unicode_segmentation::UnicodeSegmentation;
 
 /// Built once: rmcp makes a new `Tools` for each stateless request.
 static ROUTER: LazyLock<ToolRouter<Tools>> = LazyLock::new(|| {
@@ -34,16 +33,10 @@ struct Greeting {
     message: String,
 }
 
-#[derive(Deserialize, JsonSchema)]
+#[derive(Deserialize, Serialize, JsonSchema)]
 struct Text {
-    /// The text to reverse.
+    /// Any text.
     text: String,
-}
-
-#[derive(Serialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-struct Reversed {
-    reversed_text: String,
 }
 
 fn greet(Name { name }: Name) -> Result<Json<Greeting>, String> {
@@ -65,11 +58,10 @@ impl Tools {
         greet(input)
     }
 
-    /// Reverses a text.
-    #[tool(name = "reverseText")]
-    fn reverse_text(Parameters(input): Parameters<Text>) -> Json<Reversed> {
-        let reversed_text = input.text.graphemes(true).rev().collect();
-        Json(Reversed { reversed_text })
+    /// Answers with the text that it was given.
+    #[tool]
+    fn echo(Parameters(input): Parameters<Text>) -> Json<Text> {
+        Json(input)
     }
 
     /// Yields to the runtime once, then greets.
