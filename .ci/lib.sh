@@ -113,6 +113,12 @@ need_optimised() {
     export TOOLRACK=${OPTIMISED:-$TARGET/load/toolrack}
 }
 
+# need_core: builds with no feature, into a folder of its own. Sets $CORE to the binary's folder.
+need_core() {
+    cargo build --locked --quiet --no-default-features --target-dir "$TARGET/core" --bin toolrack --example conformance
+    export CORE=$TARGET/core/debug
+}
+
 # need_shared PATH: a file or folder under $SHARED. Without it the suite is skipped, except in CI.
 need_shared() {
     [[ -e $SHARED/$1 ]] && return

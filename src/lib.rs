@@ -135,4 +135,6 @@ mod manual {
     mod deploying {}
     #[doc = include_str!("../docs/library.md")]
     mod library {}
+    #[doc = include_str!("../tests/fixtures/released/manual.md")]
+    mod released {}
 }

@@ -1,13 +1,14 @@
 #!/usr/bin/env bash
-# The official conformance suite against examples/conformance, with no expected failures.
+# The official conformance suite against examples/conformance on the core alone, with no expected failures.
 source .ci/lib.sh
 need_node
+need_core
 
 # require REVISION COUNT [SCENARIO...]: the revision's COUNT scored scenarios pass, and so do the
 # named ones, which the suite runs but does not score.
 require() {
     local results=$SCRATCH/$1
-    start_server "$EXAMPLES/conformance"
+    start_server "$CORE/examples/conformance"
     conformance server --url "$URL/mcp" --requirements "$1" --output-dir "$results" >"$SCRATCH/$1.log" 2>&1 ||
         status=1
     conformance list --server --requirements "$1" | node tests/outside/conformance.ts "$results" "${@:2}" ||

@@ -96,9 +96,19 @@ ONLY=shout-it.rs start_server "$BINARY"
 expect 'a deleted file is gone' "$(invoke shout '{"text":"hi"}')" 'status 404'
 expect 'the others stay' "$(invoke greeter '{"name":"Ada"}')" 'Hello, Ada!'
 
-write_tool 'my tool.rs' mine 'Is in a file with a space.'
-write_tool match.rs matching 'Is in a file named like a keyword.'
-expect 'a file name that cannot be a module is explained' "$(refusal build)" \
-    'src/tools/my tool.rs' src/tools/match.rs 'rename it' 'and failed'
+# rebuilt: the targets that a build compiles again.
+rebuilt() {
+    cargo build --quiet --locked --target-dir "$TARGET" --bin drop-in --message-format json |
+        sed -n '/"fresh":false/s/.*"kind":\["\([a-z-]*\)"\].*/\1/p' | xargs printf '[%s]'
+}
+expect 'with no edit nothing is built' "<$(rebuilt)>" '<[]>'
+sed -i 's/Hello,/Welcome,/' src/tools/greeter.rs
+expect 'an edit rebuilds only the binary' "<$(rebuilt)>" '<[bin]>'
+
+for file in 'my tool.rs' match.rs; do
+    write_tool "$file" mine 'Is in a file that cannot be a module.'
+    expect "the name $file is explained" "$(refusal build)" 'rename it' 'and failed'
+    rm "src/tools/$file"
+done
 
 echo "$passed passed, 0 failed"

@@ -4,7 +4,6 @@ source .ci/lib.sh
 need_apt curl procps
 need_node
 
-# `cargo build` picks other features of the dependencies than `cargo test`; this builds them once.
 cargo build --locked --quiet
 export TREE=$SCRATCH/tree
 tests/outside/daily/copy-tree.sh "$TREE"

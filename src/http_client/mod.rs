@@ -24,7 +24,7 @@ const USUAL_RATIO: usize = 16;
 /// Why a body could not be read.
 pub(crate) enum Fault {
     TooLarge,
-    Busy(Busy),
+    Busy(#[cfg_attr(not(any(feature = "api", feature = "toolbox")), expect(dead_code))] Busy),
     Broken(io::Error),
 }
 

@@ -127,6 +127,17 @@ impl Drop for Process {
     }
 }
 
+pub fn http_client() -> reqwest::Client {
+    #[expect(deprecated, reason = "it is the provider that the product builds")]
+    let _ = rustls::crypto::ring::default_provider().install_default();
+    // Tests speak plain HTTP, and loading the system's certificates is slow.
+    let client = reqwest::Client::builder()
+        .no_proxy()
+        .tls_certs_only([])
+        .timeout(PATIENCE);
+    client.build().unwrap()
+}
+
 /// A server on a free loopback port.
 pub struct Server {
     pub process: Process,
@@ -153,17 +164,10 @@ impl Server {
             .next()
             .unwrap()
             .to_owned();
-        #[expect(deprecated, reason = "it is the provider that the product builds")]
-        let _ = rustls::crypto::ring::default_provider().install_default();
-        // Tests speak plain HTTP, and loading the system's certificates is slow.
-        let client = reqwest::Client::builder()
-            .no_proxy()
-            .tls_certs_only([])
-            .timeout(PATIENCE);
         Self {
             process,
             url,
-            client: client.build().unwrap(),
+            client: http_client(),
         }
     }
 

@@ -8,6 +8,7 @@ use serde_json::json;
 use url::Url;
 
 use super::node::Node;
+use super::yaml;
 
 const MAX_REFERENCE_CHAIN: usize = 32;
 
@@ -29,7 +30,7 @@ pub(in crate::sources::api) struct Document {
 impl Document {
     /// The description in `bytes`, whose references are relative to `url`.
     pub fn parse(bytes: &[u8], url: Url) -> Result<Self, String> {
-        let mut root = Node::parse(bytes)?;
+        let mut root = parse(bytes)?;
         let version = root
             .at("openapi")
             .name()
@@ -69,7 +70,7 @@ impl Document {
     }
 
     pub(super) fn add_file(&mut self, url: &Url, bytes: Result<Vec<u8>, String>) {
-        let mut file = bytes.and_then(|bytes| Node::parse(&bytes));
+        let mut file = bytes.and_then(|bytes| parse(&bytes));
         if let Ok(file) = &mut file {
             self.anchor(file, url);
         }
@@ -200,4 +201,15 @@ impl Document {
             crate::extend::schema::Validator::new(&json!({ "pattern": pattern })).is_ok()
         })
     }
+}
+
+/// Reads JSON or YAML.
+fn parse(bytes: &[u8]) -> Result<Node, String> {
+    let text = encoding_rs::UTF_8.decode(bytes).0;
+    if !text.trim_start().starts_with('{') {
+        return yaml::parse(&text).map_err(|problem| format!("not valid YAML: {problem}"));
+    }
+    // YAML also reads what JSON forbids but people write, such as a trailing comma.
+    serde_json::from_str(&text)
+        .or_else(|error| yaml::parse(&text).map_err(|_| format!("not valid JSON: {error}")))
 }

@@ -1,10 +1,10 @@
 //! An imported operation's arguments, in as much detail as fits a page.
 
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::constraints::without_slashes;
 use super::endpoint::{Declared, Endpoint};
-use super::node::Node;
+use super::parameter::{described, styled};
 use super::schema::{Converter, Detail};
 use super::view::View;
 use super::{access, request_body};
@@ -14,7 +14,7 @@ use crate::sources::api::Upstream;
 use crate::sources::api::input::{Input, Target};
 use crate::sources::api::plan::{Draft, Plan};
 use crate::sources::api::upstream::placeholders;
-use crate::sources::api::upstream::style::{Location, Parameter, Style};
+use crate::sources::api::upstream::style::{Location, Parameter};
 
 /// With the description, a schema of this size fits one page of `describe_operation`.
 const MAX_SCHEMA_BYTES: usize = 22_000;
@@ -205,47 +205,4 @@ fn asks_for_slashes(pattern: &str) -> bool {
     outside.any(|piece| {
         piece.replace("+/]", "").replace("+/=", "").contains('/') && !piece.contains("(?!")
     })
-}
-
-pub(super) fn described<'d>(converter: &mut Converter<'d>, declared: &Declared<'d>) -> Value {
-    let mut schema = converter.argument(declared.schema());
-    converter.describe(&mut schema, declared.node, declared.schema());
-    schema
-}
-
-/// How `node`, a parameter or a form field's `encoding`, says that its value is written.
-pub(super) fn styled(name: &str, location: Location, node: &Node) -> Parameter {
-    let mut parameter = Parameter::new(name, location);
-    // Swagger puts `type` on the parameter, and joins lists with commas unless told otherwise.
-    let is_swagger = node.get("type").is_some() && node.get("schema").is_none();
-    let style = node
-        .at("style")
-        .text()
-        .or(node.at("collectionFormat").text())
-        .or(is_swagger.then_some("csv"));
-    let content = node
-        .at("content")
-        .entries()
-        .next()
-        .map(|(media_type, _)| media_type);
-    (parameter.style, parameter.explode) =
-        match style.unwrap_or_default().to_ascii_lowercase().as_str() {
-            _ if content
-                .or(node.at("contentType").text())
-                .is_some_and(|media_type| media_type.contains("json")) =>
-            {
-                (Style::Json, false)
-            }
-            "csv" | "simple" => (Style::Delimited(','), false),
-            "ssv" | "spacedelimited" => (Style::Delimited(' '), false),
-            "tsv" => (Style::Delimited('\t'), false),
-            "pipes" | "pipedelimited" => (Style::Delimited('|'), false),
-            "label" => (Style::Label, false),
-            "matrix" => (Style::Matrix, false),
-            "deepobject" => (Style::DeepObject, true),
-            _ => (parameter.style, parameter.explode),
-        };
-    parameter.explode = node.at("explode").flag().unwrap_or(parameter.explode);
-    parameter.allow_reserved = node.at("allowReserved").is_true();
-    parameter
 }

@@ -12,6 +12,7 @@ mod hints;
 mod inputs;
 mod names;
 mod node;
+mod parameter;
 mod properties;
 mod request_body;
 mod schema;

@@ -6,8 +6,6 @@ use std::fmt;
 use serde::de::{Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_json::{Number, Value};
 
-use super::yaml;
-
 /// Maps up to this size are searched in order.
 const SMALL_MAP: usize = 16;
 
@@ -34,17 +32,6 @@ pub(super) struct Indexed {
 }
 
 impl Node {
-    /// Reads JSON or YAML.
-    pub fn parse(bytes: &[u8]) -> Result<Self, String> {
-        let text = encoding_rs::UTF_8.decode(bytes).0;
-        if !text.trim_start().starts_with('{') {
-            return yaml::parse(&text).map_err(|problem| format!("not valid YAML: {problem}"));
-        }
-        // YAML also reads what JSON forbids but people write, such as a trailing comma.
-        serde_json::from_str(&text)
-            .or_else(|error| yaml::parse(&text).map_err(|_| format!("not valid JSON: {error}")))
-    }
-
     pub fn map(entries: Vec<Entry>) -> Self {
         if entries.len() <= SMALL_MAP {
             return Self::Map(entries.into());

@@ -5,8 +5,8 @@ use std::collections::{HashMap, HashSet};
 use serde_json::{Map, Value, json};
 
 use super::endpoint::{Declared, Endpoint};
-use super::inputs::{described, styled};
 use super::node::Node;
+use super::parameter::{described, styled};
 use super::schema::{Converter, FILE_FORMAT, allow_null};
 use super::view::View;
 use crate::extend::schema::{UNLISTED, is_unlisted, items, merge_fields};
