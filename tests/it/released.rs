@@ -7,7 +7,7 @@ use crate::support::{success_of, toolrack};
 const PETS: &str = r#"{
     "openapi": "3.0.0",
     "info": { "title": "Pets", "version": "1" },
-    "paths": { "/pets": { "get": { "operationId": "listPets", "summary": "Lists pets." } } }
+    "paths": { "/pets": { "get": { "operationId": "listPets", "summary": "Lists pets." }, "delete": { "summary": "Removes them." } } }
 }"#;
 
 #[test]
