@@ -2,7 +2,7 @@
 //!
 //! `rerun-if-changed=src/tools` would rebuild the library after every edit to a tool. So the binary
 //! depends on the folder instead. A program can include only files, but cargo splits the names of
-//! included files at white space. `src/tools/mod.rs` therefore includes an empty file named
+//! included files at white space. `src/main.rs` therefore includes an empty file named
 //! `empty<space>src/tools`, which cargo takes for the file `empty` and the folder `src/tools`.
 
 use std::fs::{self, File};

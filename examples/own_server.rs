@@ -1,12 +1,12 @@
-//! A server of your own on the library: your tools and none of toolrack's, shared state, a hook
-//! around every call, and the stock command line.
+//! A server of your own on the library: your tools and none of toolrack's, shared state, a record
+//! of every call, and the stock command line.
 //!
 //! Try `cargo run --example own_server -- call take_ticket`.
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use toolrack::prelude::*;
-use toolrack::{Call, Server};
+use toolrack::{Ended, Server};
 
 #[derive(Default)]
 struct Tickets(AtomicU64);
@@ -39,17 +39,15 @@ impl Tool for TakeTicket {
     }
 }
 
-async fn audit(call: Call<'_>) -> Result<Reply> {
+fn audit(call: &Ended<'_>) {
     let (name, who) = (call.name(), call.context().caller().subject());
-    let result = call.run().await;
-    tracing::info!(name, who, succeeded = result.is_ok(), "audit");
-    result
+    tracing::info!(name, who, succeeded = call.result().is_ok(), "audit");
 }
 
 fn main() -> std::process::ExitCode {
     Server::builder()
         .name("queue", "1.0.0")
         .state(Tickets::default())
-        .hook(audit)
+        .on_end(audit)
         .run()
 }

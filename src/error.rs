@@ -1,5 +1,6 @@
 //! Why a call fails, and why a server cannot start.
 
+use std::any::type_name;
 use std::fmt;
 use std::time::Duration;
 
@@ -16,7 +17,8 @@ type BoxError = Box<dyn std::error::Error + Send + Sync>;
 /// Why a handler failed.
 ///
 /// `?` turns any ordinary error into an unexpected one: it is logged in full, and the caller sees
-/// only a reference to the log line. Use [`Error::refuse`] for what the caller should read.
+/// only a reference to the log line. The caller does read [`Error::refuse`], a [`Refusal`], and a fixed
+/// text as in `Err("Too long".into())`. A `String` stays hidden, since it may hold anything.
 #[derive(Debug)]
 pub struct Error(pub(crate) Cause);
 
@@ -61,6 +63,11 @@ impl Error {
     /// The handler says no. The caller reads `message`, so name the cause and the remedy.
     pub fn refuse(message: impl Into<String>) -> Self {
         Self(Cause::Refused(message.into()))
+    }
+
+    /// A failure that is only logged. The caller gets a reference to the log line.
+    pub fn unexpected(error: impl Into<BoxError>) -> Self {
+        Self(Cause::Unexpected(error.into()))
     }
 
     /// What was asked for does not exist. Shown like a refusal; for a resource it is the
@@ -120,6 +127,13 @@ impl Error {
         }
     }
 
+    fn classify(error: BoxError, is_fixed_text: bool) -> Self {
+        if is_fixed_text || inventory::iter::<RefusalType>().any(|kind| kind.0(&error)) {
+            return Self::refuse(error.to_string());
+        }
+        Self(Cause::Unexpected(error))
+    }
+
     pub(crate) fn status(&self) -> Status {
         match &self.0 {
             Cause::Forbidden(scopes) => Status::NeedsScopes(scopes.clone()),
@@ -158,9 +172,33 @@ impl Issue {
     }
 }
 
+/// An error type of your own whose message is for the caller, so that a plain `?` shows it.
+/// Announce it with `register!(error Name)`.
+pub trait Refusal: std::error::Error + 'static {
+    /// Whether the caller may read this one. By default an error that has a `source`, such as a
+    /// database's, stays hidden.
+    fn is_for_caller(&self) -> bool {
+        self.source().is_none()
+    }
+}
+
+/// What `register!(error Name)` submits. Rust allows no second `From` beside the one for all errors.
+pub struct RefusalType(fn(&BoxError) -> bool);
+
+impl RefusalType {
+    /// For the errors of type `T`.
+    pub const fn of<T: Refusal>() -> Self {
+        Self(|error| error.downcast_ref().is_some_and(T::is_for_caller))
+    }
+}
+
+inventory::collect!(RefusalType);
+
 impl<E: Into<BoxError>> From<E> for Error {
     fn from(error: E) -> Self {
-        Self(Cause::Unexpected(error.into()))
+        // A borrowed type has no `TypeId`.
+        let is_fixed_text = type_name::<E>() == type_name::<&str>();
+        Self::classify(error.into(), is_fixed_text)
     }
 }
 

@@ -85,17 +85,20 @@ pub mod fuzzing;
 
 pub use assembly::{Builder, Settings};
 pub use catalog::Catalog;
-pub use error::{Error, Issue, Result, StartError};
+/// For a program's [own flags](Builder::state_from_flags).
+pub use clap;
+pub use error::{Error, Issue, Refusal, Result, StartError};
 pub use handler::{
     Annotations, Answer, Caller, Completion, Content, Context, Entry, Icon, Input, IntoReply, Kind,
     Meta, Prompt, Questions, RawTool, Reply, Resource, Root, State, Stop, Structured, Tool, page,
 };
 pub use protocol::{Capability, LogLevel};
-pub use server::{About, Call, Server};
+pub use server::{About, Call, Ended, Server};
 #[cfg(feature = "api")]
 pub use sources::api;
 #[cfg(feature = "toolbox")]
 pub use toolbox::{files as workspace, net};
+pub use toolrack_macros::tools;
 pub use transport::http::Routes;
 
 /// What a tool, prompt or resource file needs.
@@ -106,8 +109,8 @@ pub mod prelude {
     pub use serde_json::json;
 
     pub use crate::{
-        Annotations, Answer, Completion, Content, Context, Error, LogLevel, Prompt, Questions,
-        Reply, Resource, Result, State, Tool, register,
+        Annotations, Answer, Completion, Content, Context, Error, Icon, LogLevel, Meta, Prompt,
+        Questions, Refusal, Reply, Resource, Result, State, Structured, Tool, register,
     };
 }
 
@@ -115,7 +118,8 @@ pub mod prelude {
 pub mod __private {
     pub use inventory;
 
-    pub use crate::handler::Registration;
+    pub use crate::error::RefusalType;
+    pub use crate::handler::{Notice, Registration};
 }
 
 /// Compiles and runs the Rust code in the manual.

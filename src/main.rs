@@ -1,6 +1,9 @@
 //! The toolrack server: every file in `src/tools/`, behind the stock command line.
 
-mod tools;
+toolrack::tools!();
+
+// This has cargo look at the folder again when a file comes or goes; build.rs explains how.
+const _: &[u8] = include_bytes!(env!("TOOLS_FOLDER"));
 
 #[cfg(feature = "mimalloc")]
 #[global_allocator]

@@ -1,4 +1,4 @@
-//! A limit on each caller's calls a minute. It is an ordinary [hook](crate::Builder::hook).
+//! A limit on each caller's calls a minute.
 
 use std::net::IpAddr;
 use std::num::NonZeroU32;
@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use governor::clock::Clock;
 use governor::{Quota, RateLimiter};
 
-use crate::{Call, Error, Reply, Result, StartError};
+use crate::{Context, Error, Result, StartError};
 
 /// The limiter forgets idle callers once in this many calls.
 const CALLS_BETWEEN_SWEEPS: usize = 4096;
@@ -29,9 +29,10 @@ enum Key {
     Address(Option<IpAddr>),
 }
 
-pub(crate) fn hook(
+/// Runs before a call's arguments are read, so that bad calls count too.
+pub(crate) fn gate(
     calls_a_minute: u32,
-) -> Result<impl AsyncFn(Call<'_>) -> Result<Reply> + Send + Sync, StartError> {
+) -> Result<impl Fn(&Context) -> Result<()> + Send + Sync, StartError> {
     let rate = NonZeroU32::new(calls_a_minute).ok_or_else(|| {
         StartError::new("MCP_RATE_LIMIT must be at least 1; unset it for no limit")
     })?;
@@ -39,10 +40,7 @@ pub(crate) fn hook(
         RateLimiter::keyed(Quota::per_minute(rate)),
         AtomicUsize::new(0),
     );
-    Ok(async move |call: Call<'_>| {
-        if call.is_nested() {
-            return call.run().await;
-        }
+    Ok(move |context: &Context| {
         if calls
             .fetch_add(1, Relaxed)
             .is_multiple_of(CALLS_BETWEEN_SWEEPS)
@@ -50,14 +48,14 @@ pub(crate) fn hook(
             limiter.retain_recent();
             limiter.shrink_to_fit();
         }
-        let key = match call.context().caller().subject() {
+        let key = match context.caller().subject() {
             Some(subject) => Key::Subject(subject.into()),
-            None => Key::Address(call.context().address()),
+            None => Key::Address(context.address()),
         };
         if let Err(wait) = limiter.check_key(&key) {
             let seconds = wait.wait_time_from(limiter.clock().now()).as_secs() + 1;
             return Err(Error::rate_limited(seconds));
         }
-        call.run().await
+        Ok(())
     })
 }

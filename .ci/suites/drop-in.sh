@@ -105,10 +105,18 @@ expect 'with no edit nothing is built' "<$(rebuilt)>" '<[]>'
 sed -i 's/Hello,/Welcome,/' src/tools/greeter.rs
 expect 'an edit rebuilds only the binary' "<$(rebuilt)>" '<[bin]>'
 
-for file in 'my tool.rs' match.rs; do
-    write_tool "$file" mine 'Is in a file that cannot be a module.'
-    expect "the name $file is explained" "$(refusal build)" 'rename it' 'and failed'
-    rm "src/tools/$file"
+mkdir -p 'src/tools/shop/old stock' src/tools/greeter
+places=('my tool.rs' match.rs main.rs 3d.RS shop/cart.rs 'shop/old stock/self.rs' greeter/beside.rs)
+for index in "${!places[@]}"; do
+    write_tool "${places[index]}" "tool$index" 'Is in an odd place.'
 done
+write_tool shop/forgotten.rs forgotten 'Is not registered.'
+sed -i '/^register!/d' src/tools/shop/forgotten.rs
+echo 'not Rust' >'src/tools/.#lock.rs'
+build 2>"$SCRATCH/build.log"
+for index in "${!places[@]}"; do
+    expect "${places[index]} is served" "$(ONLY=${places[index]} "$BINARY" call "tool$index" text=hi 2>&1)" HI
+done
+expect 'a missing register! is explained' "$(ONLY=none "$BINARY" list 2>&1)" src/tools/shop/forgotten.rs 'register!(Dropped);'
 
 echo "$passed passed, 0 failed"

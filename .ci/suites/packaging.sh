@@ -27,10 +27,12 @@ install_and_check() {
     echo "ok: ${root##*/}"
 }
 
-cargo package --manifest-path "$TREE/Cargo.toml" --locked --no-verify --quiet
+# The macros are a package of their own, which a registry would have.
+macros=(--config "patch.crates-io.toolrack-macros.path='$TREE/macros'")
+cargo package "${macros[@]}" --manifest-path "$TREE/Cargo.toml" --no-verify --quiet
 mkdir "$SCRATCH/unpacked"
 tar --extract --touch --strip-components=1 --directory "$SCRATCH/unpacked" --file "$TREE"/target/package/toolrack-*.crate
-install_and_check from-crate --path "$SCRATCH/unpacked"
+install_and_check from-crate "${macros[@]}" --path "$SCRATCH/unpacked"
 
 git -C "$TREE" init --quiet
 git -C "$TREE" add --all

@@ -43,5 +43,5 @@ for name in shout get-weather match; do
     "$TOOLRACK" new "$name"
 done
 rustfmt --edition 2024 --check src/tools/*.rs
-cargo test --locked --quiet --bin toolrack -- shout get_weather match_tool | tee "$SCRATCH/new.log"
+cargo test --locked --quiet --bin toolrack -- shout get_weather r#match | tee "$SCRATCH/new.log"
 grep -q 'ok. 6 passed' "$SCRATCH/new.log" || fail "the tests of the new tools did not all run"

@@ -2,6 +2,7 @@
 FROM rust:1.95-bookworm AS build
 WORKDIR /src
 COPY Cargo.toml Cargo.lock build.rs README.md ./
+COPY macros macros
 COPY src src
 RUN cargo build --release --locked --bin toolrack
 

@@ -9,7 +9,7 @@ use super::settings::Settings;
 use crate::catalog::ToolFilter;
 use crate::error::Cause;
 use crate::extend::{Authenticator, Budget};
-use crate::handler::Registration;
+use crate::handler::{Notice, Registration, apps};
 use crate::server::Parts;
 use crate::{Catalog, Entry, Error, Routes, Server, StartError, State};
 
@@ -74,15 +74,19 @@ impl Builder {
             state.insert(open_workspace(&settings, purpose.is_public)?);
             state.insert(crate::net::Fetcher::new(&settings.fetch)?.within(budget.clone()));
         }
-        #[cfg(feature = "rate-limit")]
-        if let Some(rate) = settings.rate_limit.calls_a_minute {
-            self.hooks
-                .insert(0, Box::new(crate::rate_limit::hook(rate)?));
-        }
+        let gate = cfg_select! {
+            feature = "rate-limit" => settings.rate_limit.calls_a_minute.map(crate::rate_limit::gate).transpose()?.map(|gate| Box::new(gate) as _),
+            _ => None,
+        };
+        let matches = match (self.matches.take(), self.flags.take()) {
+            (None, Some(flags)) => flags
+                .try_get_matches_from([""; 0])
+                .map_err(StartError::new)?,
+            (given, _) => given.unwrap_or_default(),
+        };
         for setup in std::mem::take(&mut self.setups) {
-            state = setup(state).await?;
+            state = setup(state, matches.clone()).await?;
         }
-
         let mut entries = std::mem::take(&mut self.entries);
         if !self.is_bare && api_replaces_own_tools(&settings)? {
             entries.clear();
@@ -98,6 +102,15 @@ impl Builder {
             state.insert(running.await?);
         }
         catalog.filter().warn_of_unmatched();
+        if !self.is_bare {
+            warn_of_unserved(&catalog);
+            if apps::check(&catalog.entries())? {
+                self.about
+                    .extensions
+                    .entry(apps::EXTENSION)
+                    .or_insert(serde_json::json!({}));
+            }
+        }
 
         let server_settings = settings.server.clone();
         state.insert(ForRoutes {
@@ -108,6 +121,8 @@ impl Builder {
             settings: server_settings,
             about: self.about,
             hooks: self.hooks,
+            end_hooks: self.end_hooks,
+            gate,
             is_reloaded: purpose.is_reloaded,
             catalog,
             state,
@@ -186,6 +201,17 @@ fn api_replaces_own_tools(settings: &Settings) -> Result<bool, StartError> {
         feature = "api" => settings.api.openapi.is_some(),
         _ => false,
     })
+}
+
+fn warn_of_unserved(catalog: &Catalog) {
+    for Notice(notice) in inventory::iter {
+        tracing::warn!("{notice}");
+    }
+    if catalog.entries().is_empty() {
+        tracing::warn!(
+            "no tool is served; a tool needs `register!`, and a file in src/tools/ needs `toolrack::tools!();` in main.rs"
+        );
+    }
 }
 
 fn registered_entries(state: &State) -> Result<Vec<Entry>, StartError> {

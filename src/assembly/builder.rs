@@ -2,15 +2,17 @@
 
 use std::sync::Arc;
 
+use clap::{ArgMatches, Args, Command};
 use futures_util::future::LocalBoxFuture;
 use serde_json::Value;
 
 use super::settings::Settings;
 use crate::extend::Authenticator;
-use crate::server::Hook;
-use crate::{About, Call, Entry, Icon, Reply, Result, Server, State};
+use crate::handler::Registration;
+use crate::server::{EndHook, Hook};
+use crate::{About, Call, Ended, Entry, Error, Icon, Reply, Result, Server, State};
 
-type Setup = Box<dyn FnOnce(State) -> LocalBoxFuture<'static, Result<State>>>;
+type Setup = Box<dyn FnOnce(State, ArgMatches) -> LocalBoxFuture<'static, Result<State>>>;
 
 /// Describes a server. [`run`](Self::run) gives it the stock command line.
 #[derive(Default)]
@@ -22,6 +24,10 @@ pub struct Builder {
     pub(crate) example: Option<(String, String)>,
     /// Whether only the offered entries are served, as in a test of one tool.
     pub(crate) is_bare: bool,
+    /// The program's own flags, and what the command line gave for them.
+    pub(crate) flags: Option<Command>,
+    pub(crate) matches: Option<ArgMatches>,
+    pub(super) end_hooks: Vec<EndHook>,
     pub(super) setups: Vec<Setup>,
     pub(super) hooks: Vec<Box<dyn Hook>>,
     pub(super) entries: Vec<Entry>,
@@ -33,12 +39,29 @@ pub struct Builder {
 impl Server {
     /// Starts describing a server. It will offer everything that the program [`register!`](crate::register)s.
     pub fn builder() -> Builder {
-        Builder::default()
+        let (name, version) = this_program();
+        Builder::default().name(name, version)
     }
 }
 
+/// The name and version that cargo gave the program, as its `register!` lines saw them.
+fn this_program() -> (String, &'static str) {
+    let mut registrations = inventory::iter::<Registration>();
+    if let Some((name, version)) = registrations.find_map(|it| Some((it.program?, it.version))) {
+        return (name.to_owned(), version);
+    }
+    let file = std::env::current_exe().unwrap_or_default();
+    (
+        file.file_stem()
+            .unwrap_or_default()
+            .to_string_lossy()
+            .into_owned(),
+        "0.0.0",
+    )
+}
+
 impl Builder {
-    /// The name and version that clients are shown.
+    /// The name and version that clients are shown. By default they are the program's own.
     pub fn name(mut self, name: impl Into<String>, version: impl Into<String>) -> Self {
         (self.about.name, self.about.version) = (name.into(), version.into());
         self
@@ -61,7 +84,7 @@ impl Builder {
         mut self,
         make: impl Future<Output = Result<T>> + 'static,
     ) -> Self {
-        self.setups.push(Box::new(|mut state| {
+        self.setups.push(Box::new(|mut state, _| {
             Box::pin(async move {
                 state.insert(make.await?);
                 Ok(state)
@@ -70,7 +93,59 @@ impl Builder {
         self
     }
 
-    /// Wraps every call, on every transport. The first hook added is the outermost.
+    /// Gives the program flags of its own, and shares the value that `make` builds from them.
+    /// `install --stdio` passes them on. [`build`](Self::build) takes their variables and defaults.
+    ///
+    /// ```
+    /// use toolrack::clap;
+    ///
+    /// #[derive(clap::Args)]
+    /// struct Flags {
+    ///     /// The file that holds the notes
+    ///     #[arg(long, env = "NOTES_FILE", default_value = "notes.txt")]
+    ///     notes: std::path::PathBuf,
+    /// }
+    ///
+    /// struct Notes(String);
+    ///
+    /// let builder = toolrack::Server::builder()
+    ///     .state_from_flags(async |flags: Flags| Ok(Notes(std::fs::read_to_string(flags.notes)?)));
+    /// ```
+    pub fn state_from_flags<F: Args, T: Send + Sync + 'static>(
+        mut self,
+        make: impl AsyncFnOnce(F) -> Result<T> + 'static,
+    ) -> Self {
+        let earlier = self
+            .flags
+            .take()
+            .unwrap_or_else(|| Command::new("flags").no_binary_name(true));
+        self.flags = Some(F::augment_args(earlier));
+        self.setups.push(Box::new(|mut state, matches| {
+            Box::pin(async move {
+                let flags = F::from_arg_matches(&matches)
+                    .map_err(|error| Error::refuse(error.to_string()))?;
+                state.insert(make(flags).await?);
+                Ok(state)
+            })
+        }));
+        self
+    }
+
+    /// Is told once when a call ends, however it ends: also when it is refused, times out, panics
+    /// or is cancelled. It runs on the call's thread before the reply is sent, so keep it short.
+    ///
+    /// ```
+    /// let audited = toolrack::Server::builder().on_end(|call| {
+    ///     let who = call.context().caller().subject();
+    ///     eprintln!("{who:?} {:?} {:?}: {}", call.name(), call.arguments(), call.outcome());
+    /// });
+    /// ```
+    pub fn on_end(mut self, hook: impl Fn(&Ended<'_>) + Send + Sync + 'static) -> Self {
+        self.end_hooks.push(Box::new(hook));
+        self
+    }
+
+    /// Wraps every call whose arguments are valid, on every transport. The first hook added is the outermost.
     ///
     /// ```
     /// use toolrack::{Call, Error, Server};

@@ -34,7 +34,7 @@ const FEATURES: [(&str, bool, &str); 7] = [
         cfg!(feature = "sources"),
         "MCP_CONFIG --config MCP_MENU --menu check --dry-run",
     ),
-    ("dev", cfg!(feature = "dev"), "dev new"),
+    ("dev", cfg!(feature = "dev"), "dev new init"),
     ("install", cfg!(feature = "install"), "install completions"),
 ];
 

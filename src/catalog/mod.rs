@@ -85,6 +85,13 @@ impl Catalog {
         self.snapshot().listed(List::Tools, caller).count()
     }
 
+    /// Their names.
+    pub fn tool_names(&self, caller: &Caller) -> Vec<String> {
+        (self.snapshot().listed(List::Tools, caller))
+            .map(|tool| tool.name.clone())
+            .collect()
+    }
+
     /// Whether the tool is served and `caller` may call it.
     pub fn allows(&self, name: &str, caller: &Caller) -> bool {
         self.snapshot()

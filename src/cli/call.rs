@@ -59,7 +59,7 @@ impl Call {
             {
                 let name = &self.tool;
                 return Err(format!(
-                    "`{name}` was not run: --dry-run is for the tools of --openapi and --config"
+                    "`{name}` was not run: it cannot show what it would do, as --dry-run needs"
                 )
                 .into());
             }
@@ -94,7 +94,7 @@ impl Call {
             [] if !io::stdin().is_terminal() && tool.is_some_and(takes_some) => read_stdin(limit),
             [dash] if dash == "-" => read_stdin(limit),
             [json] if json.trim_start().starts_with(['{', '[']) => Ok(json.clone()),
-            pairs => from_pairs(pairs),
+            pairs => from_pairs(pairs, tool),
         }
     }
 }
@@ -114,8 +114,18 @@ fn read_stdin(limit: usize) -> Result<String> {
     Ok(text.trim_start_matches('\u{feff}').to_owned())
 }
 
-/// Values go as text. The call path converts them by the schema, as it does for any client.
-fn from_pairs(pairs: &[String]) -> Result<String> {
+/// Values go as text, and the call path converts them by the schema as it does for any client.
+/// For a tool that wants no repairs, that is done here.
+fn from_pairs(pairs: &[String], tool: Option<&Entry>) -> Result<String> {
+    let exact = tool
+        .filter(|tool| tool.contract.is_exact)
+        .map(Entry::input_schema)
+        .unwrap_or_default();
+    let takes_no_text = |key: &str| {
+        exact["properties"][key]["type"]
+            .as_str()
+            .is_some_and(|kind| kind != "string")
+    };
     let mut arguments = BTreeMap::new();
     for pair in pairs {
         let Some((key, value)) = pair.split_once('=') else {
@@ -125,6 +135,11 @@ fn from_pairs(pairs: &[String]) -> Result<String> {
         };
         let (key, value) = match key.strip_suffix(':') {
             Some(key) => (key, RawValue::from_string(value.to_owned())),
+            None if takes_no_text(key)
+                && let Ok(json) = RawValue::from_string(value.to_owned()) =>
+            {
+                (key, Ok(json))
+            }
             None => (key, to_raw_value(value)),
         };
         let value = value.map_err(|error| {

@@ -19,7 +19,7 @@ pub(super) async fn run(builder: Builder, settings: &Settings) -> Result<()> {
     .await?;
     server.routes()?;
     let Some(Running { status, .. }) = server.state().get()? else {
-        return Err("There is nothing to check; name an API with --openapi or --config.".into());
+        return Err("There is nothing to check; name a config file with --config, or an API with --openapi.".into());
     };
     terminal::print(&status.report(server.catalog()))?;
     if !status.is_complete() {

@@ -5,6 +5,8 @@ mod call;
 mod check;
 #[cfg(all(unix, feature = "dev"))]
 mod dev;
+#[cfg(feature = "dev")]
+mod init;
 #[cfg(feature = "install")]
 mod install;
 mod list;
@@ -12,6 +14,7 @@ mod logging;
 #[cfg(feature = "dev")]
 mod new;
 mod options;
+mod own_flags;
 #[cfg(feature = "dev")]
 mod package;
 mod serve;
@@ -21,6 +24,8 @@ use std::process::ExitCode;
 
 use clap::error::{ContextKind, ErrorKind};
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+use tokio::runtime::{self, Handle, RuntimeFlavor};
+use tokio::task::LocalSet;
 
 use self::options::Options;
 use crate::Builder;
@@ -57,6 +62,9 @@ enum Command {
     /// Write a tool file, with a test, into src/tools
     #[cfg(feature = "dev")]
     New(new::New),
+    /// Start a server of your own, in a new folder
+    #[cfg(feature = "dev")]
+    Init(init::Init),
     /// List the tools
     List(list::List),
     /// Call a tool in this process
@@ -82,40 +90,80 @@ impl Builder {
     /// ```
     #[must_use]
     pub fn run(self) -> ExitCode {
-        let command = parse(&self);
-        let finished = (tokio::runtime::Builder::new_current_thread()
-            .enable_all()
-            .build())
-        .map_err(Into::into)
-        .and_then(|runtime| {
-            let finished = tokio::task::LocalSet::new().block_on(&runtime, command.run(self));
+        let on_own_runtime = || {
+            let runtime = runtime::Builder::new_current_thread()
+                .enable_all()
+                .build()?;
+            let finished = LocalSet::new().block_on(&runtime, self.obey());
             // A thread that is blocked on input must not keep the process alive.
             runtime.shutdown_background();
             finished
-        });
-        logging::flush();
-        finished.map_or_else(
-            |error| {
-                eprintln!("error: {error}");
-                ExitCode::FAILURE
+        };
+        report(
+            match Handle::try_current().map(|outer| outer.runtime_flavor()) {
+                Err(_) => on_own_runtime(),
+                Ok(RuntimeFlavor::CurrentThread) => Err(
+                    "`.run()` would block this runtime's only thread; write `.run_async().await`"
+                        .into(),
+                ),
+                Ok(_) => tokio::task::block_in_place(on_own_runtime),
             },
-            |()| ExitCode::SUCCESS,
         )
+    }
+
+    /// As [`run`](Self::run), for a `main` that is async.
+    ///
+    /// `stdio` ends the process instead of returning if its input is still open, as after Ctrl-C.
+    /// The runtime could not shut down while a thread waits on that input.
+    ///
+    /// ```no_run
+    /// #[tokio::main]
+    /// async fn main() -> std::process::ExitCode {
+    ///     toolrack::Server::builder().run_async().await
+    /// }
+    /// ```
+    #[must_use]
+    pub async fn run_async(self) -> ExitCode {
+        let finished = LocalSet::new().run_until(self.obey()).await;
+        let is_reading = stdio::is_reading();
+        let (status, code) = (i32::from(finished.is_err()), report(finished));
+        if is_reading {
+            std::process::exit(status);
+        }
+        code
+    }
+
+    async fn obey(mut self) -> Result<()> {
+        let mut grammar = grammar(&self)?;
+        let parsed = (grammar.try_get_matches_from_mut(std::env::args_os()))
+            .and_then(|matches| Ok((Cli::from_arg_matches(&matches)?, matches)));
+        let (cli, mut matches) = parsed.unwrap_or_else(|error| explain(error, &grammar).exit());
+        self.matches = Some(
+            matches
+                .remove_subcommand()
+                .map_or(matches, |(_, inner)| inner),
+        );
+        cli.command
+            .unwrap_or(Command::Serve(cli.serve))
+            .run(self)
+            .await
     }
 }
 
-fn grammar(builder: &Builder) -> clap::Command {
-    Cli::command()
-        .name(builder.about.name.clone())
-        .version(builder.about.version.clone())
+fn report(finished: Result<()>) -> ExitCode {
+    logging::flush();
+    let Err(error) = finished else {
+        return ExitCode::SUCCESS;
+    };
+    eprintln!("error: {error}");
+    ExitCode::FAILURE
 }
 
-fn parse(builder: &Builder) -> Command {
-    let mut grammar = grammar(builder);
-    let matches = grammar.try_get_matches_from_mut(std::env::args_os());
-    let cli = matches.and_then(|matches| Cli::from_arg_matches(&matches));
-    let cli = cli.unwrap_or_else(|error| explain(error, &grammar).exit());
-    cli.command.unwrap_or(Command::Serve(cli.serve))
+fn grammar(builder: &Builder) -> Result<clap::Command> {
+    let stock = Cli::command()
+        .name(builder.about.name.clone())
+        .version(builder.about.version.clone());
+    own_flags::add(stock, builder)
 }
 
 fn explain(error: clap::Error, grammar: &clap::Command) -> clap::Error {
@@ -157,6 +205,8 @@ impl Command {
             Self::Dev(dev) => dev.run(builder).await,
             #[cfg(feature = "dev")]
             Self::New(new) => new.run(),
+            #[cfg(feature = "dev")]
+            Self::Init(init) => init.run(),
             Self::List(list) => list.run(builder).await,
             Self::Call(call) => call.run(builder).await,
             #[cfg(feature = "install")]
@@ -167,7 +217,7 @@ impl Command {
                 let program = std::env::current_exe()?;
                 let program = program.file_stem().unwrap_or_default().to_string_lossy();
                 let mut script = Vec::new();
-                clap_complete::generate(shell, &mut grammar(&builder), program, &mut script);
+                clap_complete::generate(shell, &mut grammar(&builder)?, program, &mut script);
                 terminal::print(str::from_utf8(&script)?)
             }
         }

@@ -8,7 +8,6 @@ use serde_json::json;
 use super::options::start;
 use super::{Result, logging};
 use crate::assembly::Purpose;
-use crate::catalog::List;
 use crate::settings::LogFormat;
 use crate::transport::http::sockets;
 use crate::transport::stop_signal;
@@ -51,18 +50,18 @@ impl Site {
         })
     }
 
+    pub(super) fn tool_names(&self) -> Vec<String> {
+        self.server.catalog().tool_names(&Caller::default())
+    }
+
     /// Says where the server is, what it offers and what to try.
     pub(super) fn announce(&self, settings: &Settings, mut address: SocketAddr) {
-        let (about, snapshot) = (&self.server.core().about, self.server.catalog().snapshot());
+        let about = &self.server.core().about;
         let listening = format!(
             "{} {} listening on http://{address}",
             about.name, about.version
         );
-        let caller = Caller::default();
-        let tools: Vec<_> = snapshot
-            .listed(List::Tools, &caller)
-            .map(|tool| tool.name())
-            .collect();
+        let tools = self.tool_names();
         if address.ip().is_unspecified() {
             address.set_ip(Ipv4Addr::LOCALHOST.into());
         }
@@ -78,7 +77,7 @@ impl Site {
                     ""
                 };
                 let example = match &self.example {
-                    Some((tool, arguments)) if tools.contains(&tool.as_str()) => {
+                    Some((tool, arguments)) if tools.contains(tool) => {
                         format!("/invoke/{tool} -d '{}'", arguments.replace('\'', r"'\''"))
                     }
                     _ => path.to_owned(),

@@ -43,12 +43,18 @@ impl Entry {
             self.kind,
             name,
             Contract::written(Value::Null),
-            move |_, json, context| {
+            move |entry, json, context| {
                 let properties = properties.clone();
                 Box::pin(async move {
                     let completion = serde_json::from_str(json)?;
-                    let suggestions = complete(&completion, context).await?;
-                    answer(suggestions, &completion, &properties)
+                    let act = std::pin::pin!(async {
+                        answer(
+                            complete(&completion, context).await?,
+                            &completion,
+                            &properties,
+                        )
+                    });
+                    context.through_hooks(entry, json, act).await
                 })
             },
         );

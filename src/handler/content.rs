@@ -128,6 +128,12 @@ impl Content {
         self
     }
 
+    pub(super) fn default_meta(&mut self, meta: &Meta) {
+        for (key, value) in meta {
+            self.meta.entry(key).or_insert_with(|| value.clone());
+        }
+    }
+
     /// The text of a text block.
     pub fn as_text(&self) -> Option<&str> {
         match &self.block {

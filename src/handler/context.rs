@@ -1,18 +1,19 @@
 //! What a handler can reach while it runs.
 
-use std::cell::Cell;
+use std::cell::{Cell, OnceCell};
 use std::net::IpAddr;
 use std::rc::Rc;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use futures_util::future::LocalBoxFuture;
+use futures_util::future::{Either, LocalBoxFuture};
 use serde::Serialize;
 use serde_json::value::RawValue;
-use serde_json::{Value, json};
-use tokio::sync::OwnedSemaphorePermit;
+use serde_json::{Map, Value, json};
+use tokio::sync::{OwnedSemaphorePermit, broadcast};
 
 use super::caller::Caller;
+use super::entry::{Act, Entry, Running};
 use super::outbox::Outbox;
 use super::reply::Reply;
 use super::requester::Requester;
@@ -21,6 +22,9 @@ use super::stop::{Stop, StopOnDrop};
 use crate::budget::Budget;
 use crate::error::{Error, Result};
 use crate::protocol::{Capabilities, LogLevel, notification};
+
+/// If blocking work reports progress faster than it is passed on, the oldest reports give way.
+const REPORTS_KEPT: usize = 128;
 
 /// The server, as far as a handler needs it.
 pub(crate) trait Host {
@@ -32,6 +36,15 @@ pub(crate) trait Host {
         arguments: &'a str,
         from: &'a Context,
     ) -> LocalBoxFuture<'a, Result<Reply>>;
+    /// Whether any hook will want to see a call's arguments.
+    fn has_hooks(&self) -> bool;
+    fn through_hooks<'a>(
+        &'a self,
+        entry: &'a Entry,
+        arguments: &'a str,
+        context: &'a Context,
+        act: Act<'a>,
+    ) -> Either<Act<'a>, Running<'a>>;
     fn session_log_level(&self, session: u128, caller: &Caller) -> LogLevel;
     /// The place of an extension among those that the server offers.
     fn extension_position(&self, id: &str) -> Option<usize>;
@@ -63,6 +76,8 @@ pub struct Context {
     /// How many calls lie between the client and this one.
     pub(crate) depth: u8,
     last_progress: Cell<f64>,
+    /// The arguments after repair, if they needed a closer look and a hook wants them.
+    checked: OnceCell<Box<str>>,
 }
 
 impl Context {
@@ -81,6 +96,7 @@ impl Context {
             deadline: Cell::new(None),
             depth: 0,
             last_progress,
+            checked: OnceCell::new(),
         }
     }
 
@@ -102,6 +118,43 @@ impl Context {
             depth: self.depth + 1,
             ..nested
         }
+    }
+
+    pub(super) fn keep_arguments(&self, checked: &Map<String, Value>) {
+        if self.host.has_hooks() {
+            self.checked
+                .get_or_init(|| json!(checked).to_string().into());
+        }
+    }
+
+    /// The arguments that the handler gets, or `sent` if they are the same or were refused.
+    pub(crate) fn arguments<'a>(&'a self, sent: &'a str) -> &'a str {
+        self.checked.get().map_or(sent, |checked| checked)
+    }
+
+    pub(super) fn through_hooks<'a>(
+        &'a self,
+        entry: &'a Entry,
+        sent: &'a str,
+        act: Act<'a>,
+    ) -> Either<Act<'a>, Running<'a>> {
+        self.host
+            .through_hooks(entry, self.arguments(sent), self, act)
+    }
+
+    /// A header of the HTTP request, such as a tenant's id. Any caller can send any header, so trust
+    /// it only if a proxy of yours sets it.
+    ///
+    /// It is `None` for `Authorization`, for a header that has two different values or is not UTF-8,
+    /// and without HTTP.
+    pub fn header(&self, name: &str) -> Option<&str> {
+        let is_credential = ["authorization", "proxy-authorization"]
+            .iter()
+            .any(|it| it.eq_ignore_ascii_case(name));
+        if is_credential {
+            return None;
+        }
+        self.requester.headers.as_ref()?.get(name)
     }
 
     /// The shared value of type `T`, such as a database pool.
@@ -159,13 +212,37 @@ impl Context {
         turn: Option<OwnedSemaphorePermit>,
         work: impl FnOnce(&Stop) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        let stop = Stop::new(self.budget().clone(), turn.is_some());
+        let wants_progress = self
+            .listener
+            .as_ref()
+            .is_some_and(|it| it.progress_token.is_some());
+        let (reporter, reports) = wants_progress
+            .then(|| broadcast::channel(REPORTS_KEPT))
+            .unzip();
+        let stop = Stop::new(self.budget().clone(), turn.is_some(), reporter);
         let _guard = StopOnDrop(stop.clone());
         let work: Box<dyn FnOnce() -> Result<T> + Send> = Box::new(move || {
             let _turn = turn;
             stop.check().and_then(|()| work(&stop))
         });
-        tokio::task::spawn_blocking(work).await?
+        let mut work = tokio::task::spawn_blocking(work);
+        let Some(mut reports) = reports else {
+            return work.await?;
+        };
+        loop {
+            tokio::select! {
+                biased;
+                // The guard holds a sender, so an error means only that old reports gave way.
+                report = reports.recv() => if let Ok((done, total, message)) = report {
+                    self.progress(done, total, &message);
+                },
+                finished = &mut work => {
+                    let rest = (0..=REPORTS_KEPT).filter_map(|_| reports.try_recv().ok());
+                    rest.for_each(|(done, total, message)| self.progress(done, total, &message));
+                    return finished?;
+                }
+            }
+        }
     }
 
     /// As [`blocking`](Self::blocking), for work that keeps a core busy. Such work takes turns, one

@@ -20,6 +20,8 @@ use crate::protocol::{MirroredParam, UriTemplate};
 
 pub(crate) type Running<'a> = LocalBoxFuture<'a, Result<Reply>>;
 
+/// What is left of a call once its arguments are checked.
+pub(crate) type Act<'a> = std::pin::Pin<&'a mut (dyn Future<Output = Result<Reply>> + 'a)>;
 /// Takes its own entry, and the arguments as JSON text.
 type Handler = dyn for<'a> Fn(&'a Entry, &'a str, &'a Questions) -> Running<'a> + Send + Sync;
 

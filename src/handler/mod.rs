@@ -1,12 +1,14 @@
 //! What authors use: tools, prompts and resources, their context and their results.
 
 mod annotations;
+pub(crate) mod apps;
 pub(crate) mod arguments;
 mod caller;
 mod completion;
 mod content;
 mod context;
 mod entry;
+mod form;
 mod input;
 mod large_integers;
 mod metadata;
@@ -33,7 +35,7 @@ pub use completion::Completion;
 pub use content::Content;
 pub use context::Context;
 pub(crate) use context::{Host, Listener, LogFilter};
-pub(crate) use entry::Running;
+pub(crate) use entry::{Act, Running};
 pub use entry::{Entry, Kind};
 pub use input::Input;
 pub use metadata::{Icon, Meta};
@@ -43,9 +45,9 @@ pub use prompt::Prompt;
 pub(crate) use questions::Round;
 pub use questions::{Answer, Questions, Root};
 pub use raw::RawTool;
-pub use register::Registration;
+pub use register::{Notice, Registration};
 pub use reply::Reply;
-pub(crate) use requester::Requester;
+pub(crate) use requester::{RequestHeaders, Requester};
 pub use resource::Resource;
 pub use state::State;
 pub use stats::Stats;

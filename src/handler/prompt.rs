@@ -10,7 +10,7 @@ use super::names::name_of;
 use super::output::IntoReply;
 use super::questions::Questions;
 use super::state::State;
-use super::tool::prepare;
+use super::tool::run_typed;
 use crate::error::Result;
 
 /// A message template. Add it to the server with `register!(prompt Name)`.
@@ -73,11 +73,8 @@ impl Entry {
             name_of::<P>(P::NAME),
             contract,
             |entry, json, questions| {
-                Box::pin(async move {
-                    P::get(prepare(entry, json, questions, P::ask).await?, questions)
-                        .await?
-                        .into_reply(false)
-                })
+                let get = async move |input| P::get(input, questions).await?.into_reply(false);
+                Box::pin(run_typed(entry, json, questions, P::ask, get))
             },
         );
         entry

@@ -10,6 +10,7 @@ use serde_json::{Map, Value, json};
 
 use super::arguments::Contract;
 use super::context::Context;
+use super::form;
 use super::input::Input;
 use crate::error::{Cause, Error, Result};
 use crate::protocol::Capability;
@@ -33,12 +34,17 @@ pub(crate) struct Round {
     /// A hash of each question as it was put.
     asked: BTreeMap<String, u64>,
     pub answers: BTreeMap<String, Value>,
+    /// A hash of the last answer to each question that broke its rules.
+    #[serde(default)]
+    rejected: BTreeMap<String, u64>,
     /// The requests that still need an answer.
     #[serde(skip)]
     pub open: BTreeMap<String, Value>,
     /// The kind of a question that this client could not be asked.
     #[serde(skip)]
     unaskable: Option<Capability>,
+    #[serde(skip)]
+    has_given_up: bool,
 }
 
 /// What the user did with a form.
@@ -99,8 +105,13 @@ impl Questions {
         #[derive(Deserialize, JsonSchema, garde::Validate)]
         struct Confirmation {
             /// Go ahead?
+            // The box starts ticked, since some clients accept a form without sending its fields.
+            #[serde(default = "yes")]
             #[garde(skip)]
             confirm: bool,
+        }
+        fn yes() -> bool {
+            true
         }
         let answer = self.elicit::<Confirmation>(key, message)?.accepted()?;
         if answer.confirm {
@@ -116,7 +127,7 @@ impl Questions {
     /// # Errors
     /// Until the client has answered.
     pub fn elicit<T: Input>(&self, key: &str, message: &str) -> Result<Answer<T>> {
-        let contract = Contract::derived::<T>();
+        let contract = Contract::form::<T>();
         let form = contract.published();
         if let Some(field) = contract.nested_field() {
             return Err(format!("a form holds only plain fields, and `{field}` is nested").into());
@@ -178,13 +189,25 @@ impl Questions {
         schema: &Value,
         read: impl FnOnce(&str) -> Result<T>,
     ) -> Result<Answer<T>> {
-        let params = json!({ "message": message, "requestedSchema": schema });
+        let is_modern = self.capabilities.has_multi_select();
+        let shown = if is_modern {
+            schema.clone()
+        } else {
+            form::with_checkboxes(schema)
+        };
+        let content = |answer: &Value| match &answer["content"] {
+            Value::Object(fields) if !is_modern => {
+                form::from_checkboxes(schema, fields.clone()).to_string()
+            }
+            content => content.to_string(),
+        };
+        let params = json!({ "message": message, "requestedSchema": shown });
         self.put(
             key,
             Capability::Elicitation,
             params,
             |answer| match answer["action"].as_str() {
-                Some("accept") => read(&answer["content"].to_string()).map(Answer::Accepted),
+                Some("accept") => read(&content(answer)).map(Answer::Accepted),
                 Some("decline") => Ok(Answer::Declined),
                 Some("cancel") => Ok(Answer::Cancelled),
                 _ => Err(Error::invalid(
@@ -216,6 +239,14 @@ impl Questions {
         {
             Some(Ok(answer)) => return Ok(answer),
             Some(Err(fault)) => {
+                // A client that repeats a bad answer is most likely answering by itself.
+                let answer = fingerprint(round.answers[key].to_string());
+                if round.rejected.insert(key.to_owned(), answer) == Some(answer) {
+                    round.has_given_up = true;
+                    return Err(Error::refuse(format!(
+                        "The client repeated an unusable answer, so nothing was done. {fault}"
+                    )));
+                }
                 if let Some(Value::String(message)) = params.get_mut("message") {
                     *message = format!("{message}\n\n{fault}");
                 }
@@ -241,6 +272,7 @@ impl Questions {
         };
         match (round.unaskable, asked) {
             (Some(kind), _) => Err(Error(Cause::CannotAnswer(kind))),
+            (None, Ok(())) if round.has_given_up => Err(declined()),
             (None, Ok(())) if !round.open.is_empty() => Err(Error(Cause::Unanswered)),
             (None, asked) => asked,
         }

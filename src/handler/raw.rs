@@ -68,9 +68,12 @@ impl RawTool {
         let handler = Arc::new(handler);
         let entry = Entry::new(Kind::Tool, name, contract, move |entry, json, context| {
             let handler = handler.clone();
-            Box::pin(
-                async move { handler(entry.parse_untyped(json, context).await?, context).await },
-            )
+            Box::pin(async move {
+                let arguments = entry.parse_untyped(json, context).await?;
+                context.keep_arguments(&arguments);
+                let act = std::pin::pin!(handler(arguments, context));
+                context.through_hooks(entry, json, act).await
+            })
         });
         Self(Entry {
             description,

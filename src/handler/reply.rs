@@ -94,6 +94,18 @@ impl Reply {
         (self.object.as_deref()).or_else(|| self.blocks.iter().find_map(Content::as_text))
     }
 
+    /// Its blocks, apart from the structured part.
+    pub fn blocks(&self) -> &[Content] {
+        &self.blocks
+    }
+
+    /// Gives each block these members of `_meta`, unless it has its own.
+    pub(crate) fn share_meta(&mut self, meta: &Meta) {
+        self.blocks
+            .iter_mut()
+            .for_each(|block| block.default_meta(meta));
+    }
+
     pub(crate) fn take_meta(&mut self) -> Option<Box<Meta>> {
         self.meta.take()
     }

@@ -1,8 +1,13 @@
 //! Who sent a request, and from where.
 
 use std::net::IpAddr;
+use std::rc::Rc;
 
 use super::caller::Caller;
+
+pub(crate) trait RequestHeaders {
+    fn get(&self, name: &str) -> Option<&str>;
+}
 
 #[derive(Clone, Default)]
 pub(crate) struct Requester {
@@ -10,6 +15,7 @@ pub(crate) struct Requester {
     pub address: Option<IpAddr>,
     pub request_id: Option<Box<str>>,
     pub traceparent: Option<Box<str>>,
+    pub headers: Option<Rc<dyn RequestHeaders>>,
 }
 
 impl Requester {
@@ -19,6 +25,7 @@ impl Requester {
             address,
             request_id: request_id.map(Into::into),
             traceparent: None,
+            headers: None,
         }
     }
 

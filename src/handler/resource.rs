@@ -1,5 +1,6 @@
 //! Resources: data that a client reads by URI.
 
+use super::apps;
 use super::arguments::Contract;
 use super::completion::Completion;
 use super::context::Context;
@@ -10,7 +11,7 @@ use super::names::name_of;
 use super::output::IntoReply;
 use super::questions::Questions;
 use super::state::State;
-use super::tool::prepare;
+use super::tool::run_typed;
 use crate::error::Result;
 use crate::protocol::UriTemplate;
 
@@ -22,7 +23,8 @@ use crate::protocol::UriTemplate;
 pub trait Resource: 'static {
     /// Such as `notes://today`. In a template, `{id}` takes one path segment and `{+path}` several.
     const URI: &'static str;
-    /// The type of the text that [`read`](Self::read) returns; by default plain text or JSON.
+    /// The type of the text that [`read`](Self::read) returns; by default plain text or JSON,
+    /// and under `ui://` the HTML of an [app](crate::Tool::APP).
     const MIME_TYPE: Option<&'static str> = None;
     /// The name in the list of resources; by default the struct's name in snake case.
     const NAME: Option<&'static str> = None;
@@ -78,16 +80,13 @@ impl Entry {
             name_of::<R>(R::NAME),
             contract,
             |entry, json, questions| {
-                Box::pin(async move {
-                    R::read(prepare(entry, json, questions, R::ask).await?, questions)
-                        .await?
-                        .into_reply(false)
-                })
+                let read = async move |input| R::read(input, questions).await?.into_reply(false);
+                Box::pin(run_typed(entry, json, questions, R::ask, read))
             },
         );
         let entry = Self {
             uri: Some(UriTemplate::parse(R::URI)),
-            mime_type: R::MIME_TYPE,
+            mime_type: R::MIME_TYPE.or(R::URI.starts_with(apps::SCHEME).then_some(apps::MIME_TYPE)),
             ..entry
         };
         entry

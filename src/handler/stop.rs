@@ -7,10 +7,12 @@ use std::task::{Context, Poll, Wake, Waker};
 use std::thread::{self, Thread};
 use std::time::Duration;
 
-use tokio::sync::OwnedSemaphorePermit;
+use tokio::sync::{OwnedSemaphorePermit, broadcast};
 
 use crate::budget::{Budget, Lingering};
 use crate::error::{Cause, Error, Result};
+
+type Reporter = broadcast::Sender<(f64, Option<f64>, String)>;
 
 /// Set when the call is cancelled or times out. A thread cannot be stopped from outside, so
 /// blocking work looks at this between its steps.
@@ -22,15 +24,17 @@ struct Signal {
     is_set: AtomicBool,
     budget: Option<Arc<Budget>>,
     has_turn: bool,
+    reporter: Option<Reporter>,
     /// Takes the place of the call, from when that ends until the work does.
     lingering: OnceLock<Lingering>,
 }
 
 impl Stop {
-    pub(super) fn new(budget: Arc<Budget>, has_turn: bool) -> Self {
+    pub(super) fn new(budget: Arc<Budget>, has_turn: bool, reporter: Option<Reporter>) -> Self {
         Self(Arc::new(Signal {
             budget: Some(budget),
             has_turn,
+            reporter,
             ..Signal::default()
         }))
     }
@@ -59,6 +63,14 @@ impl Stop {
             }
             self.check()?;
             thread::park_timeout(Duration::from_millis(100));
+        }
+    }
+
+    /// As [`Context::progress`](crate::Context::progress), from inside the work.
+    pub fn progress(&self, done: f64, total: Option<f64>, message: &str) {
+        if let Some(reporter) = &self.0.reporter {
+            // An error means that the call has ended.
+            let _ = reporter.send((done, total, message.to_owned()));
         }
     }
 

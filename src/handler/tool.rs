@@ -1,5 +1,6 @@
 //! The trait that a tool file implements.
 
+use std::pin::pin;
 use std::time::Duration;
 
 use serde_json::Value;
@@ -13,6 +14,7 @@ use super::metadata::{Icon, Meta};
 use super::names::name_of;
 use super::output::IntoReply;
 use super::questions::Questions;
+use super::reply::Reply;
 use super::state::State;
 use crate::error::Result;
 
@@ -42,6 +44,10 @@ pub trait Tool: 'static {
     const SCOPES: &'static [&'static str] = &[];
     /// Whether slips with only one reading, such as `"5"` for `5`, are mended instead of refused.
     const REPAIR: bool = true;
+
+    /// The `ui://` URI of a [resource](crate::Resource) whose HTML shows this tool's results, in clients that
+    /// support MCP Apps.
+    const APP: Option<&'static str> = None;
 
     /// Runs once for each call, with valid input, after every question has been answered.
     async fn call(input: Self::Input, context: &Context) -> Result<Self::Output>;
@@ -90,10 +96,8 @@ impl Entry {
             name_of::<T>(T::NAME),
             contract,
             move |entry, json, questions| {
-                Box::pin(async move {
-                    let input = prepare(entry, json, questions, T::ask).await?;
-                    T::call(input, questions).await?.into_reply(wrap)
-                })
+                let call = async move |input| T::call(input, questions).await?.into_reply(wrap);
+                Box::pin(run_typed(entry, json, questions, T::ask, call))
             },
         );
         let entry = Self {
@@ -102,18 +106,26 @@ impl Entry {
             output_schema,
             ..entry
         };
-        entry.declared(T::TITLE, T::SCOPES, T::icons(), T::meta())
+        entry
+            .declared(T::TITLE, T::SCOPES, T::icons(), T::meta())
+            .shown_by(T::APP)
     }
 }
 
-/// Everything before a typed handler may act: parse, validate, ask.
-pub(crate) async fn prepare<I: Input>(
+/// The steps of every typed handler: check the arguments, pass the hooks, ask, and act.
+pub(super) async fn run_typed<I: Input>(
     entry: &Entry,
     json: &str,
     questions: &Questions,
     ask: impl AsyncFnOnce(&mut I, &Questions) -> Result<()>,
-) -> Result<I> {
-    let mut input = entry.contract.parse(json)?;
-    questions.settle(ask(&mut input, questions).await)?;
-    Ok(input)
+    act: impl AsyncFnOnce(I) -> Result<Reply>,
+) -> Result<Reply> {
+    let mut input = entry
+        .contract
+        .parse_and_show(json, &|checked| questions.keep_arguments(checked))?;
+    let rest = pin!(async move {
+        questions.settle(ask(&mut input, questions).await)?;
+        act(input).await
+    });
+    questions.through_hooks(entry, json, rest).await
 }

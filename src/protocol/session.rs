@@ -10,6 +10,8 @@ use super::revision::Revision;
 
 /// The bits below this one are those of [`Capability`].
 const FIRST_EXTENSION_BIT: usize = 8;
+/// This bit comes from the revision of a request, and not from what the client declares.
+const MULTI_SELECT: u32 = 8;
 pub(crate) const MAX_EXTENSIONS: usize = u32::BITS as usize - FIRST_EXTENSION_BIT;
 
 /// A kind of request from the server that a client may support.
@@ -46,6 +48,27 @@ impl Capability {
 pub(crate) struct Capabilities(u32);
 
 impl Capabilities {
+    pub(crate) const EVERY_QUESTION: Self = Self(
+        Capability::Elicitation as u32
+            | Capability::Sampling as u32
+            | Capability::Roots as u32
+            | MULTI_SELECT,
+    );
+
+    pub(crate) fn in_revision(self, revision: Revision) -> Self {
+        let bit = if revision >= Revision::V2025_11_25 {
+            MULTI_SELECT
+        } else {
+            0
+        };
+        Self(self.0 & !MULTI_SELECT | bit)
+    }
+
+    /// Whether a form can have a field that takes several choices.
+    pub(crate) fn has_multi_select(self) -> bool {
+        self.0 & MULTI_SELECT != 0
+    }
+
     pub(crate) fn has(self, capability: Capability) -> bool {
         self.0 & capability as u32 != 0
     }

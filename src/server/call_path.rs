@@ -5,14 +5,16 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use futures_util::FutureExt;
-use futures_util::future::LocalBoxFuture;
+use futures_util::future::{Either, LocalBoxFuture};
 
 use super::core::Core;
 use super::hook::Call;
 use super::unless::unless;
 use crate::budget::Budget;
 use crate::error::{Cause, Error, Result};
-use crate::handler::{Caller, Context, Entry, Host, Kind, Questions, Reply, Requester, State};
+use crate::handler::{
+    Act, Caller, Context, Entry, Host, Kind, Questions, Reply, Requester, Running, State,
+};
 use crate::protocol::LogLevel;
 use crate::protocol::ids::random;
 use crate::settings::LogFormat;
@@ -43,9 +45,12 @@ impl Core {
                 return Err(Error(Cause::Forbidden(entry.scopes.join(" ").into())));
             }
             let _share = match context.depth {
-                0 => Some(self.limits.admit_call()?),
+                0 => {
+                    self.gate.iter().try_for_each(|gate| gate(context))?;
+                    Some(self.limits.admit_call()?)
+                }
                 1..=MAX_NESTED_CALLS => None,
-                _ => return Err("tools call each other too deeply".into()),
+                _ => return Err(Error::unexpected("tools call each other too deeply")),
             };
             let timeout = entry
                 .timeout
@@ -55,13 +60,8 @@ impl Core {
             let deadline = outer.map_or(started + timeout, |outer| outer.min(started + timeout));
             context.deadline.set(Some(deadline));
 
-            let call = Call {
-                hooks: &self.hooks,
-                entry,
-                arguments,
-                questions: context,
-            };
-            let handler = AssertUnwindSafe(async { call.run().await }).catch_unwind();
+            let handler =
+                AssertUnwindSafe((entry.handler)(entry, arguments, context)).catch_unwind();
             match unless(handler, || tokio::time::sleep_until(deadline.into())).await {
                 Some(Ok(result)) => result,
                 Some(Err(panic)) => Err(describe_panic(&*panic).into()),
@@ -177,10 +177,36 @@ impl Host for Core {
         from: &'a Context,
     ) -> LocalBoxFuture<'a, Result<Reply>> {
         Box::pin(async move {
-            let tool = self.look_up(Kind::Tool, name, from.caller())?;
-            self.call(&tool, arguments, &Questions::new(from.nested()))
-                .await
+            self.call_by_name(
+                Kind::Tool,
+                name,
+                arguments,
+                &Questions::new(from.nested()),
+                None,
+            )
+            .await
         })
+    }
+
+    fn has_hooks(&self) -> bool {
+        !self.hooks.is_empty() || !self.end_hooks.is_empty()
+    }
+
+    fn through_hooks<'a>(
+        &'a self,
+        entry: &'a Entry,
+        arguments: &'a str,
+        context: &'a Context,
+        act: Act<'a>,
+    ) -> Either<Act<'a>, Running<'a>> {
+        Call {
+            hooks: &self.hooks,
+            entry,
+            arguments,
+            context,
+            act,
+        }
+        .go_on()
     }
 
     fn session_log_level(&self, session: u128, caller: &Caller) -> LogLevel {

@@ -6,16 +6,20 @@ use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use tokio::sync::Notify;
 
 use super::about::About;
+use super::ending::EndHook;
 use super::hook::Hook;
 use super::limits::Limits;
 use super::seal::Seal;
 use super::sessions::Sessions;
 use crate::budget::Budget;
 use crate::catalog::Catalog;
-use crate::error::StartError;
-use crate::handler::State;
+use crate::error::{Error, StartError};
+use crate::handler::{Context, State};
 use crate::protocol::{MAX_EXTENSIONS, Response};
 use crate::settings::ServerSettings;
+
+/// May turn a client's call away before its arguments are read.
+type Gate = Box<dyn Fn(&Context) -> Result<(), Error> + Send + Sync>;
 
 /// A catalog and everything needed to run what is in it. Clones share one server.
 ///
@@ -32,6 +36,8 @@ pub(crate) struct Core {
     /// The member of `_meta` that every result of a stateless revision has.
     pub(super) server_info: String,
     pub(super) hooks: Vec<Box<dyn Hook>>,
+    pub(super) end_hooks: Vec<EndHook>,
+    pub(super) gate: Option<Gate>,
     pub(super) limits: Limits,
     pub(super) sessions: Sessions,
     pub(super) seal: Seal,
@@ -48,6 +54,8 @@ pub(crate) struct Parts {
     pub catalog: Catalog,
     pub state: State,
     pub hooks: Vec<Box<dyn Hook>>,
+    pub end_hooks: Vec<EndHook>,
+    pub gate: Option<Gate>,
     pub budget: Arc<Budget>,
     pub is_reloaded: bool,
 }
@@ -84,6 +92,8 @@ impl Server {
             about: parts.about,
             state: parts.state,
             hooks: parts.hooks,
+            end_hooks: parts.end_hooks,
+            gate: parts.gate,
             is_reloaded: parts.is_reloaded,
         })))
     }

@@ -19,7 +19,10 @@ impl Server {
         let tool = self.named(Kind::Tool, request)?;
         let arguments = arguments_of(request);
         if !tool.mirrored.is_empty() {
-            check_mirrored_params(&tool, arguments, request)?;
+            check_mirrored_params(&tool, arguments, request).inspect_err(|_| {
+                let error = Error::invalid("", "a header disagrees with its argument");
+                self.refuse(Kind::Tool, &tool.name, &error, request);
+            })?;
         }
         let (mut reply, flag) = match self.run(&tool, arguments, request).await {
             Ok(reply) => (reply, ""),
@@ -55,12 +58,20 @@ impl Server {
         let uri = required(request.params.uri.as_deref(), "uri")?;
         let not_found = |message| RpcError::resource_not_found(message, uri, request.revision);
         let found = self.0.catalog.snapshot().resource_at(uri);
-        let (resource, variables) = found.ok_or_else(|| not_found("Resource not found".into()))?;
+        let (resource, variables) = found.ok_or_else(|| {
+            let error = Error::not_found("Resource not found");
+            self.refuse(Kind::Resource, uri, &error, request);
+            not_found(error.to_string())
+        })?;
         match self
             .run(&resource, &Value::from(variables).to_string(), request)
             .await
         {
             Ok(mut reply) => {
+                // Hosts read a page's security policy from its contents.
+                if resource.is_app() {
+                    reply.share_meta(&resource.meta);
+                }
                 Ok(self
                     .0
                     .respond(request, reply.size_hint(), reply.take_meta(), |out| {
@@ -111,7 +122,18 @@ impl Server {
     fn named(&self, kind: Kind, request: &Request<'_>) -> Result<std::sync::Arc<Entry>, RpcError> {
         let name = required(request.params.name.as_deref(), "name")?;
         let entry = self.0.look_up(kind, name, &request.peer.requester.caller);
-        entry.map_err(|error| rpc_error(&error, request))
+        entry.map_err(|error| {
+            self.refuse(kind, name, &error, request);
+            rpc_error(&error, request)
+        })
+    }
+
+    /// Ends a call that never reached the call path.
+    fn refuse(&self, kind: Kind, name: &str, error: &Error, request: &Request<'_>) {
+        let context = self.context_of(request);
+        self.0
+            .ending(kind, name, arguments_of(request), &context)
+            .tell(Err(error));
     }
 }
 

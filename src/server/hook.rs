@@ -1,7 +1,9 @@
 //! Code that wraps every call.
 
+use futures_util::future::Either;
+
 use crate::error::Result;
-use crate::handler::{Context, Entry, Kind, Questions, Reply, Running};
+use crate::handler::{Act, Context, Entry, Kind, Reply, Running};
 
 pub(crate) trait Hook: Send + Sync {
     fn around<'a>(&'a self, call: Call<'a>) -> Running<'a>;
@@ -15,13 +17,14 @@ impl<F: AsyncFn(Call<'_>) -> Result<Reply> + Send + Sync> Hook for F {
 
 /// A call on its way to its handler, as a [hook](crate::Builder::hook) sees it.
 ///
-/// It is authorised, but its arguments are not yet validated. A hook runs within the call's
+/// It is authorised, and its arguments are checked. A hook runs within the call's
 /// timeout, and once for each round of a call that asks questions.
 pub struct Call<'a> {
     pub(super) hooks: &'a [Box<dyn Hook>],
     pub(super) entry: &'a Entry,
     pub(super) arguments: &'a str,
-    pub(super) questions: &'a Questions,
+    pub(super) context: &'a Context,
+    pub(super) act: Act<'a>,
 }
 
 impl<'a> Call<'a> {
@@ -40,26 +43,30 @@ impl<'a> Call<'a> {
         self.entry.is_read_only()
     }
 
-    /// The arguments as the client sent them: JSON text, or empty if there were none.
+    /// The arguments as the handler gets them, after any repair: the text of a JSON object.
     pub fn arguments(&self) -> &'a str {
         self.arguments
     }
 
     /// Whether another tool makes this call, with [`Context::call`].
     pub fn is_nested(&self) -> bool {
-        self.questions.depth > 0
+        self.context.depth > 0
     }
 
     /// What the handler will see.
     pub fn context(&self) -> &'a Context {
-        self.questions
+        self.context
     }
 
     /// Goes on to the next hook, or to the handler.
     pub fn run(self) -> impl Future<Output = Result<Reply>> + 'a {
+        self.go_on()
+    }
+
+    pub(super) fn go_on(self) -> Either<Act<'a>, Running<'a>> {
         match self.hooks.split_first() {
-            Some((hook, hooks)) => hook.around(Self { hooks, ..self }),
-            None => (self.entry.handler)(self.entry, self.arguments, self.questions),
+            Some((hook, hooks)) => Either::Right(hook.around(Self { hooks, ..self })),
+            None => Either::Left(self.act),
         }
     }
 }

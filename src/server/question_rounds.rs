@@ -23,7 +23,7 @@ use crate::protocol::{Response, RpcError, notification, parse_value};
 /// Long enough for a person to read a form. It does not count against the tool's timeout.
 const TIME_TO_ANSWER: Duration = Duration::from_secs(600);
 /// Stops a client that keeps giving a bad answer.
-const MAX_ROUNDS: usize = 32;
+pub(super) const MAX_ROUNDS: usize = 32;
 
 /// Why a request has no reply.
 pub(super) enum Halt {
@@ -54,14 +54,39 @@ impl Server {
         arguments: &str,
         request: &Request<'_>,
     ) -> Result<Reply, Halt> {
-        let capabilities = request.capabilities(&self.0.about);
-        let context = Context::new(
+        let questions = self.context_of(request);
+        let mut ending = self
+            .0
+            .ending(entry.kind, &entry.name, arguments, &questions);
+        let result = self.run_rounds(entry, arguments, request, &questions).await;
+        match &result {
+            Ok(reply) => ending.tell(Ok(reply)),
+            Err(Halt::Failed(error)) => ending.tell(Err(error)),
+            Err(Halt::Malformed(_)) => ending.tell(Err(&no_usable_answer())),
+            Err(Halt::InputRequired(_)) => ending.postpone(),
+        }
+        result
+    }
+
+    pub(super) fn context_of(&self, request: &Request<'_>) -> Questions {
+        let capabilities = request
+            .capabilities(&self.0.about)
+            .in_revision(request.revision);
+        Questions::new(Context::new(
             self.0.clone(),
             request.requester(),
             request.listener(),
             capabilities,
-        );
-        let questions = Questions::new(context);
+        ))
+    }
+
+    async fn run_rounds(
+        &self,
+        entry: &Entry,
+        arguments: &str,
+        request: &Request<'_>,
+        questions: &Questions,
+    ) -> Result<Reply, Halt> {
         let is_stateless = request.revision.is_stateless();
         if is_stateless
             && (request.params.request_state.is_some() || request.params.input_responses.is_some())
@@ -76,7 +101,7 @@ impl Server {
                 .outbox
                 .outlives_connection
                 .set(!is_stateless && request.peer.mirror.is_some());
-            match self.0.call(entry, arguments, &questions).await {
+            match self.0.call(entry, arguments, questions).await {
                 Err(Error(Cause::Unanswered)) if !questions.round.borrow().open.is_empty() => {}
                 result => return result.map_err(Halt::Failed),
             }
@@ -93,9 +118,7 @@ impl Server {
                 .map_err(Halt::Failed)?;
             questions.round.replace(round);
         }
-        Err(Halt::Failed(Error::refuse(
-            "The client gave no usable answer, so nothing was done.",
-        )))
+        Err(Halt::Failed(no_usable_answer()))
     }
 
     fn suspend(&self, round: &Round, arguments: &str, request: &Request<'_>) -> String {
@@ -107,7 +130,8 @@ impl Server {
         );
         let requests = json!(round.open);
         format!(
-            r#""resultType":"input_required","inputRequests":{requests},"requestState":"{state}""#
+            r#""resultType":"input_required","inputRequests":{requests},"requestState":"{state}","_meta":{{{}}}"#,
+            self.0.server_info
         )
     }
 
@@ -144,7 +168,7 @@ impl Server {
         let client = request
             .peer
             .client()
-            .ok_or("only a session can declare capabilities")?;
+            .ok_or_else(|| Error::unexpected("only a session can declare capabilities"))?;
         let unanswered = |why: &str| Error::refuse(format!("{why}, so nothing was done."));
         let ids: Vec<_> = round
             .open
@@ -175,6 +199,10 @@ impl Server {
         }
         answers.map(|answers| round.answers.extend(answers))
     }
+}
+
+pub(super) fn no_usable_answer() -> Error {
+    Error::refuse("The client gave no usable answer, so nothing was done.")
 }
 
 /// What sealed state is good for: this caller making this very request.

@@ -17,6 +17,8 @@ pub struct Loader {
     pub(super) notifier: Notifier,
     pub(super) folder: PathBuf,
     pub(super) taken: HashSet<String>,
+    /// The tools that the last load put into the catalog, sorted.
+    pub(super) served: Vec<String>,
     pub(super) is_retry: bool,
     pub(super) patience: Option<Duration>,
 }
@@ -64,6 +66,15 @@ impl Loader {
     /// Whether an earlier table has a tool of this name.
     pub fn is_taken(&self, name: &str) -> bool {
         self.taken.contains(name)
+    }
+
+    /// Whether the program itself has a tool of this name.
+    pub fn is_built_in(&self, name: &str) -> bool {
+        self.catalog.tool(name).is_some()
+            && self
+                .served
+                .binary_search_by(|it| it.as_str().cmp(name))
+                .is_err()
     }
 
     /// Whether this load only tries again what was [down](super::Group::outage). A source can then

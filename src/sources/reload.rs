@@ -35,7 +35,6 @@ struct Reloader {
     settings: Settings,
     sources: Vec<Box<dyn AnySource>>,
     loader: Loader,
-    served: Vec<String>,
     outages: usize,
 }
 
@@ -62,8 +61,8 @@ pub(crate) async fn start(
             taken: HashSet::new(),
             is_retry: false,
             patience: may_have_several.then_some(START_UP_PATIENCE),
+            served: Vec::new(),
         },
-        served: Vec::new(),
         outages: 0,
     };
     let ((started, status), (_alive, dropped)) = (oneshot::channel(), oneshot::channel());
@@ -128,13 +127,14 @@ impl Reloader {
         let mut status = Status::of(&groups);
         let tools;
         (tools, status.unlisted) = menu::arrange(&mut groups, mode);
-        let names = tools
+        let mut names: Vec<_> = tools
             .iter()
             .map(|tool| tool.entry().name().to_owned())
             .collect();
-        self.loader.catalog.replace(&self.served, tools)?;
+        self.loader.catalog.replace(&self.loader.served, tools)?;
+        names.sort();
         groups.iter().for_each(status::log);
-        (self.served, self.outages) = (names, status.outages);
+        (self.loader.served, self.outages) = (names, status.outages);
         Ok(status)
     }
 

@@ -13,6 +13,7 @@ use super::search::TOOL_NAMES;
 use super::settings::Settings;
 use super::source::{Group, Source};
 use crate::StartError;
+use crate::extend::names;
 
 /// A [`Source`] of any type.
 pub(crate) trait AnySource: Send {
@@ -93,17 +94,25 @@ async fn load<S: Source>(
     if group.title.is_empty() {
         name.clone_into(&mut group.title);
     }
+    if group.summary.is_empty() {
+        group.summary = format!("{}.{name}: loaded", S::TABLE);
+    }
     for offers in [&mut group.written, &mut group.imported] {
         offers.retain(|offer| loader.is_chosen(&offer.heading.name));
     }
     for name in group.offers().map(|offer| &offer.heading.name) {
-        if TOOL_NAMES.contains(&name.as_str()) || !loader.taken.insert(name.clone()) {
-            let message = format!("two tools are named `{name}`; rename one");
-            return Err(Problem {
-                key: Vec::new(),
-                message,
-            });
-        }
+        let is_taken = TOOL_NAMES.contains(&name.as_str())
+            || loader.is_built_in(name)
+            || !loader.taken.insert(name.clone());
+        let message = match names::check(name, false) {
+            Err(rule) => format!("{name:?} cannot be a tool's name; {rule}"),
+            Ok(()) if is_taken => format!("two tools are named `{name}`; rename one"),
+            Ok(()) => continue,
+        };
+        return Err(Problem {
+            key: Vec::new(),
+            message,
+        });
     }
     Ok(group)
 }

@@ -3,6 +3,7 @@
 use std::cell::{Cell, RefCell};
 use std::io;
 use std::rc::Rc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use futures_util::FutureExt;
@@ -24,6 +25,14 @@ const MAX_UNWRITTEN_BYTES: usize = 16 << 20;
 /// lines.
 const LONGEST_WAIT: Duration = Duration::from_secs(15);
 const READ_BUFFER_BYTES: usize = 64 << 10;
+
+/// A process has one standard input, so this is not the state of any one server.
+static IS_READING: AtomicBool = AtomicBool::new(false);
+
+/// Whether a thread may still be blocked on standard input.
+pub(crate) fn is_reading() -> bool {
+    IS_READING.load(Relaxed)
+}
 
 /// The client's two pipes, out of reach of the rest of the process.
 pub(crate) struct Pipes {
@@ -116,12 +125,14 @@ impl Connection {
         let limit = self.server.core().settings.max_request_bytes;
         let mut input = BufReader::with_capacity(READ_BUFFER_BYTES, input);
         let mut is_watching = false;
+        IS_READING.store(true, Relaxed);
         loop {
             self.room().await;
             let mut line = Vec::new();
             // Room for a line of exactly the limit, with CRLF.
             let mut bounded = (&mut input).take((limit as u64).saturating_add(2));
             if bounded.read_until(b'\n', &mut line).await? == 0 {
+                IS_READING.store(false, Relaxed);
                 return Ok(());
             }
             if line.trim_ascii_end().len() > limit

@@ -20,7 +20,7 @@ fn the_file_is_a_legal_module_and_the_tool_keeps_the_name_given() {
     for (name, file) in [
         ("getWeather", "get_weather"),
         ("add-up", "add_up"),
-        ("match", "match_tool"),
+        ("match", "match"),
         ("mod", "mod_tool"),
     ] {
         let report = output_of(

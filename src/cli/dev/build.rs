@@ -10,7 +10,6 @@ use tokio::io::{AsyncBufReadExt, BufReader};
 use tokio::process::Command;
 
 use super::process::Group;
-use crate::cli::new::file_name::{TOOLS, fault_of};
 use crate::cli::{Failure, Result};
 
 /// The variables that `cargo run` sets for our own package. If they were passed on, build scripts
@@ -18,7 +17,6 @@ use crate::cli::{Failure, Result};
 const SET_BY_CARGO_RUN: [&str; 4] = ["CARGO_PKG_", "CARGO_MANIFEST_", "CARGO_BIN_", "OUT_DIR"];
 
 pub(super) struct Cargo {
-    root: PathBuf,
     args: Vec<OsString>,
     /// The name of the running program, which is the one to serve if the build makes several.
     program: OsString,
@@ -39,7 +37,7 @@ struct Artifact {
 }
 
 impl Cargo {
-    pub(super) fn new(root: PathBuf, mut args: Vec<OsString>) -> Result<Self> {
+    pub(super) fn new(mut args: Vec<OsString>) -> Result<Self> {
         let running = env::current_exe()?;
         let program = running.file_name().unwrap_or_default().to_owned();
         if args.is_empty()
@@ -49,16 +47,11 @@ impl Cargo {
         {
             args = vec!["--example".into(), program.clone()];
         }
-        Ok(Self {
-            root,
-            args,
-            program,
-        })
+        Ok(Self { args, program })
     }
 
     /// Builds, with the compiler's messages going to our stderr.
     pub(super) async fn build(&self) -> Result<Build> {
-        self.check_file_names()?;
         let mut cargo = Group::spawn(self.command())
             .map_err(|error| Failure::from(format!("cannot run cargo: {error}")))?;
         let mut build = Build::default();
@@ -104,26 +97,6 @@ impl Cargo {
             .stdin(Stdio::null())
             .stdout(Stdio::piped());
         command
-    }
-
-    /// The compiler's error for an invalid tool file name is obscure, and it silently ignores
-    /// `main.rs`.
-    fn check_file_names(&self) -> Result<()> {
-        for file in fs::read_dir(self.root.join(TOOLS))
-            .into_iter()
-            .flatten()
-            .flatten()
-        {
-            let name = file.file_name().to_string_lossy().into_owned();
-            if let Some(fault) = fault_of(&name) {
-                let name = name.escape_debug();
-                return Err(format!(
-                    "{TOOLS}/{name}: {fault}; rename it to something like my_tool.rs"
-                )
-                .into());
-            }
-        }
-        Ok(())
     }
 
     fn choose(&self, mut programs: Vec<PathBuf>) -> Result<PathBuf> {

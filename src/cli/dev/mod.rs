@@ -66,7 +66,7 @@ impl Dev {
             .collect();
         args.push(format!("--behind={}", listeners[0].local_addr()?).into());
         let needs_state_key = settings.server.state_key.is_none();
-        let cargo = Cargo::new(root.clone(), self.cargo_args)?;
+        let cargo = Cargo::new(self.cargo_args)?;
         let (supervisor, backends) = Supervisor::new(cargo, &root, args, needs_state_key)?;
         tokio::select! {
             ended = relay::start(listeners, backends, &settings)? => Ok(ended?),
@@ -82,7 +82,7 @@ async fn serve_behind(public: SocketAddr, builder: Builder, settings: &Settings)
     if !is_reloaded {
         site.announce(settings, public);
     }
-    let listeners = vec![backend::open_private_port()?];
+    let listeners = vec![backend::open_private_port(&site.tool_names())?];
     Ok(sockets::serve(site.routes, listeners, &settings.http, stop).await?)
 }
 

@@ -1,5 +1,6 @@
 //! The loop: wait for a change, build, start the new server, and let the old one finish.
 
+use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -38,6 +39,8 @@ pub(super) struct Supervisor {
     started: u64,
     serving: Option<Serving>,
     revived: Option<Instant>,
+    /// The tools of the newest server that started.
+    tools: BTreeSet<String>,
 }
 
 struct Serving {
@@ -66,6 +69,7 @@ impl Supervisor {
             started: 0,
             serving: None,
             revived: None,
+            tools: BTreeSet::new(),
         };
         Ok((supervisor, receiver))
     }
@@ -128,11 +132,14 @@ impl Supervisor {
         {
             return Ok(());
         }
+        let before = self.tools.clone();
         self.swap(program).await?;
         if self.started > 1 {
             say(&format!(
-                "reloaded in {:.1} s",
-                began.elapsed().as_secs_f64()
+                "reloaded in {:.1} s{}{}",
+                began.elapsed().as_secs_f64(),
+                list_extra("added", &self.tools, &before),
+                list_extra("removed", &before, &self.tools),
             ));
         }
         Ok(())
@@ -160,6 +167,7 @@ impl Supervisor {
         let (backend, mut process) = backend::start(command)
             .await
             .map_err(|error| Failure::from(format!("the server did not start: {error}")))?;
+        self.tools.clone_from(&backend.tools);
         self.started += 1;
         let number = self.started;
         self.servers.spawn(async move {
@@ -175,6 +183,14 @@ impl Supervisor {
         });
         Ok(())
     }
+}
+
+fn list_extra(label: &str, these: &BTreeSet<String>, others: &BTreeSet<String>) -> String {
+    let extra: Vec<_> = these.difference(others).map(String::as_str).collect();
+    if extra.is_empty() {
+        return String::new();
+    }
+    format!("; {label} {}", extra.join(", "))
 }
 
 fn say(news: &str) {

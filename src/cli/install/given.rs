@@ -1,10 +1,11 @@
 //! The server's options as they were given, for repeating in a client's config.
 
+use std::any::TypeId;
 use std::ffi::OsString;
-use std::path::{self, Path};
+use std::path::{self, Path, PathBuf};
 
 use clap::parser::ValueSource;
-use clap::{Arg, ArgMatches, Command};
+use clap::{Arg, ArgAction, ArgMatches, Command};
 use url::Url;
 
 use crate::assembly::Scope;
@@ -22,19 +23,27 @@ struct GivenOption {
 }
 
 impl Given {
-    pub(super) fn of(matches: &ArgMatches) -> Self {
-        let grammar = Settings::add_flags(Command::new(""), Scope::EveryTransport);
+    pub(super) fn of(matches: &ArgMatches, builder: &Builder) -> Self {
+        let own = builder.flags.clone().unwrap_or_default();
+        let grammar = Settings::add_flags(own, Scope::EveryTransport);
         let options = grammar.get_arguments().filter_map(|definition| {
             let id = definition.get_id().as_str();
             let source = matches.value_source(id)?;
-            let is_off = !definition.get_action().takes_values() && !matches.get_flag(id);
-            (source != ValueSource::DefaultValue && !is_off).then(|| GivenOption {
+            let takes_values = definition.get_action().takes_values();
+            let times = match definition.get_action() {
+                ArgAction::Count => matches.get_count(id).into(),
+                ArgAction::SetFalse => usize::from(!matches.get_flag(id)),
+                _ => usize::from(takes_values || matches.get_flag(id)),
+            };
+            // A default path would lead elsewhere from the client's folder.
+            let is_needed = source != ValueSource::DefaultValue || is_path(definition);
+            (is_needed && times > 0).then(|| GivenOption {
                 definition: definition.clone(),
                 values: matches
                     .get_raw(id)
                     .into_iter()
                     .flatten()
-                    .map(OsString::from)
+                    .flat_map(|value| vec![value.into(); times])
                     .collect(),
                 is_flag: source == ValueSource::CommandLine,
             })
@@ -61,25 +70,39 @@ impl Given {
         mut builder: Builder,
         settings: &Settings,
     ) -> Result<(Vec<String>, Vec<String>)> {
+        let is_given = |flag: &Arg| {
+            self.options
+                .iter()
+                .any(|it| it.definition.get_id() == flag.get_id())
+        };
+        if let Some(flag) = (builder.flags.iter().flat_map(Command::get_arguments))
+            .find(|it| it.is_required_set() && !is_given(it))
+        {
+            return Err(format!(
+                "the server needs --{}; give it here too",
+                flag.get_long().unwrap_or_default()
+            )
+            .into());
+        }
         let (mut args, mut secrets) = (vec!["stdio".to_owned()], Vec::new());
         for GivenOption {
             definition, values, ..
         } in &self.options
         {
             let flag = definition.get_long().unwrap_or_default();
-            let kind = definition
-                .get_value_names()
-                .and_then(<[_]>::first)
-                .map_or("", |name| name.as_str());
             for value in values {
                 let value = text_of(Path::new(value))?;
-                if kind == "SECRET" || has_credentials(&value) {
-                    secrets.push(text_of(Path::new(
-                        definition.get_env().unwrap_or_default(),
-                    ))?);
+                if definition.is_hide_env_values_set()
+                    || value_name(definition) == "SECRET"
+                    || has_credentials(&value)
+                {
+                    let variable = definition.get_env().ok_or_else(|| {
+                        format!("--{flag} holds a secret, which a config must not; give the flag an `env` in the program")
+                    })?;
+                    secrets.push(text_of(Path::new(variable))?);
                 } else if !definition.get_action().takes_values() {
                     args.push(format!("--{flag}"));
-                } else if (kind == "DIR" || kind.starts_with("FILE")) && !is_url(&value) {
+                } else if is_path(definition) && !is_url(&value) {
                     args.push(format!("--{flag}={}", absolute(&value)?));
                 } else {
                     args.push(format!("--{flag}={value}"));
@@ -109,6 +132,19 @@ impl Given {
     }
 }
 
+fn value_name(flag: &Arg) -> &str {
+    flag.get_value_names()
+        .and_then(<[_]>::first)
+        .map_or("", |name| name.as_str())
+}
+
+fn is_path(flag: &Arg) -> bool {
+    let name = value_name(flag);
+    name == "DIR"
+        || name.starts_with("FILE")
+        || flag.get_value_parser().type_id() == TypeId::of::<PathBuf>()
+}
+
 fn is_url(value: &str) -> bool {
     value.contains("://")
 }
@@ -122,8 +158,8 @@ pub(super) fn has_credentials(value: &str) -> bool {
 }
 
 fn absolute(path: &str) -> Result<String> {
-    // The server expands `~` itself.
-    if Path::new(path).starts_with("~") {
+    // The server expands `~` itself, and SQLite's `:memory:` is no file.
+    if Path::new(path).starts_with("~") || path.starts_with(':') {
         return Ok(path.to_owned());
     }
     text_of(&path::absolute(path)?)

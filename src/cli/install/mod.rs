@@ -112,7 +112,10 @@ impl Install {
     }
 
     fn connection(&self, builder: Builder) -> Result<Connection> {
-        let (given, settings) = (Given::of(&self.options.0), self.options.settings(&builder)?);
+        let (given, settings) = (
+            Given::of(&self.options.0, &builder),
+            self.options.settings(&builder)?,
+        );
         settings.http.check()?;
         if self.client == Client::ClaudeDesktop && (self.url.is_some() || self.token_env.is_some())
         {

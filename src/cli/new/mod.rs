@@ -1,7 +1,5 @@
 //! `toolrack new`.
 
-pub(super) mod file_name;
-
 use std::fs::File;
 use std::io::{ErrorKind, Write};
 use std::path::Path;
@@ -9,10 +7,11 @@ use std::path::Path;
 use clap::Args;
 use heck::{ToSnakeCase, ToUpperCamelCase};
 
-use self::file_name::{TOOLS, fault_of};
 use super::{package, terminal};
 use crate::cli::{Failure, Result};
 use crate::handler::{Kind, Registration, names};
+
+const TOOLS: &str = "src/tools";
 
 #[derive(Args)]
 pub(super) struct New {
@@ -26,12 +25,13 @@ impl New {
         let (name, root) = (&self.name, package::root()?);
         if !root.join(TOOLS).is_dir() {
             return Err(Failure::from(format!(
-                "{} has no {TOOLS} folder; make one whose mod.rs holds `automod::dir!(\"{TOOLS}\");`",
+                "{} has no {TOOLS} folder; make it and write `toolrack::tools!();` in main.rs, or start with `init`",
                 root.display()
             )));
         }
         let mut module = name.to_snake_case();
-        if module == "mod" || fault_of(&format!("{module}.rs")).is_some() {
+        // To people and to other macros these names mean something else.
+        if matches!(&*module, "mod" | "lib" | "main") {
             module.push_str("_tool");
         }
         let file = format!("{TOOLS}/{module}.rs");
@@ -48,10 +48,7 @@ impl New {
                 return Err(taken(&format!("{TOOLS}/{twin}")));
             }
         }
-        // With its suffix, no name can hide `Input`, `String` or `Tool`.
-        let text = include_str!("tool.rs.in")
-            .replace("$TYPE", &format!("{}Tool", name.to_upper_camel_case()))
-            .replace("$NAME", name);
+        let text = tool_file(name);
         File::create_new(root.join(&file))
             .and_then(|mut new| new.write_all(text.as_bytes()))
             .map_err(|error| match error.kind() {
@@ -72,10 +69,17 @@ fn definition_of(name: &str, root: &Path) -> Option<&'static str> {
         .find_map(|entry| entry.file.filter(|source| root.join(source).exists()))
 }
 
-fn parse_name(name: &str) -> Result<String, String> {
+pub(super) fn parse_name(name: &str) -> Result<String, String> {
     names::check(name, true).map_err(|rule| format!("{rule}, starting with a letter"))?;
     if !name.starts_with(|c: char| c.is_ascii_alphabetic()) {
         return Err("use a name starting with a letter".into());
     }
     Ok(name.to_owned())
+}
+
+pub(super) fn tool_file(name: &str) -> String {
+    // With its suffix, no name can hide `Input`, `String` or `Tool`.
+    include_str!("tool.rs.in")
+        .replace("$TYPE", &format!("{}Tool", name.to_upper_camel_case()))
+        .replace("$NAME", name)
 }

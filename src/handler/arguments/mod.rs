@@ -7,6 +7,7 @@ mod direct;
 mod path;
 mod repair;
 mod report;
+mod serde_only;
 mod shape;
 
 use std::borrow::Cow;
@@ -16,6 +17,7 @@ use serde_json::{Map, Value};
 
 use self::path::is_within;
 use self::repair::Leeway;
+use self::serde_only::{ReadError, Trials};
 use self::shape::Shape;
 use super::input::Input;
 use super::names::{self, portable_parameter};
@@ -88,6 +90,10 @@ impl Contract {
         Self::from_derived(schema::input_schema::<T>())
     }
 
+    pub(crate) fn form<T: Input>() -> Self {
+        Self::from_derived(schema::form_schema::<T>())
+    }
+
     fn from_derived(mut schema: Value) -> Self {
         let description = schema
             .as_object_mut()
@@ -107,7 +113,17 @@ impl Contract {
         };
         // In a nested input serde would take an array for a struct and skip unknown keys, and
         // garde checks a nested struct only if told to.
-        if !has_branches && contract.nested_field().is_none() && contract.renamed().is_empty() {
+        // It would also round a long number for a decimal.
+        let root = contract.shape();
+        let has_decimal = root
+            .keys()
+            .map(|key| root.field(key))
+            .any(|it| it.is_decimal() || it.item().is_decimal());
+        if !has_branches
+            && !has_decimal
+            && contract.nested_field().is_none()
+            && contract.renamed().is_empty()
+        {
             contract.direct_keys = Some(contract.shape().keys().map(str::to_owned).collect());
         }
         contract
@@ -193,6 +209,15 @@ impl Contract {
     }
 
     pub(crate) fn parse<T: Input>(&self, json: &str) -> Result<T> {
+        self.parse_and_show(json, &|_| {})
+    }
+
+    /// `show` gets the valid arguments, unless the input was read from `json` just as it is.
+    pub(crate) fn parse_and_show<T: Input>(
+        &self,
+        json: &str,
+        show: &dyn Fn(&Map<String, Value>),
+    ) -> Result<T> {
         if let Some(keys) = &self.direct_keys
             && let Some(input) = direct::parse::<T>(json, keys)
             && input.validate().is_ok()
@@ -201,17 +226,22 @@ impl Contract {
             return Ok(input);
         }
         let mut input = None;
-        self.parse_carefully(json, &mut |arguments| {
+        let trials = Trials::new(
+            |arguments| serde_path_to_error::deserialize::<_, T>(arguments).err(),
+            json,
+        );
+        let checked = self.parse_carefully(json, trials, &mut |arguments| {
             let parsed: T = serde_path_to_error::deserialize(arguments)?;
             let report = parsed.validate().err();
             input = Some(parsed);
             Ok(report)
         })?;
-        input.ok_or_else(|| "valid arguments gave no input".into())
+        checked.as_object().map(show);
+        input.ok_or_else(|| Error::unexpected("valid arguments gave no input"))
     }
 
     pub(crate) fn parse_untyped(&self, json: &str) -> Result<Map<String, Value>> {
-        let (arguments, issues) = self.check(json)?;
+        let (arguments, issues) = self.check(self.read(json)?, json)?;
         self.verdict(issues)?;
         match arguments {
             Value::Object(arguments) => Ok(arguments),
@@ -220,9 +250,20 @@ impl Contract {
     }
 
     /// Not generic, so that it is compiled once rather than for each tool.
-    fn parse_carefully(&self, json: &str, read: &mut ReadInput<'_>) -> Result<()> {
-        let (mut arguments, mut issues) = self.check(json)?;
+    fn parse_carefully(
+        &self,
+        json: &str,
+        mut trials: Trials,
+        read: &mut ReadInput<'_>,
+    ) -> Result<Value> {
+        let (mut arguments, mut issues) = self.check(self.read(json)?, json)?;
         let root = self.shape();
+        if !issues.is_empty() {
+            let mut sent = self.read(json)?;
+            if trials.resolve_aliases(&mut sent, &mut arguments, &root) {
+                (arguments, issues) = self.check(sent, json)?;
+            }
+        }
         let mut outcome = read(&arguments);
         // Rules that only garde knows should be reported too, and garde needs a whole input.
         if outcome.is_err() && !issues.is_empty() {
@@ -232,19 +273,15 @@ impl Contract {
         match outcome {
             Ok(Some(report)) => report::add_report(&report, &root, &mut issues),
             Err(error) if issues.is_empty() => {
-                let path = error.path().to_string();
-                issues.push(Issue::new(
-                    path.trim_start_matches('.'),
-                    error.inner().to_string(),
-                ));
+                issues.push(trials.explain(&error, &arguments, &root))
             }
             Ok(None) | Err(_) => {}
         }
-        self.verdict(issues)
+        self.verdict(issues).map(|()| arguments)
     }
 
-    /// The repaired arguments, and all that the schema finds wrong with them.
-    fn check(&self, json: &str) -> Result<(Value, Vec<Issue>)> {
+    /// The arguments as an object, under their real names.
+    fn read(&self, json: &str) -> Result<Value> {
         let mut arguments = match json.trim() {
             "" | "null" => Map::new().into(),
             json => parse_value(json).map_err(|error| Error(Cause::BadJson(error)))?,
@@ -260,12 +297,18 @@ impl Contract {
                 fields.insert(real.clone(), value);
             }
         }
+        Ok(arguments)
+    }
+
+    /// The repaired arguments, and all that the schema finds wrong with them.
+    fn check(&self, mut arguments: Value, json: &str) -> Result<(Value, Vec<Issue>)> {
         let validator = self
             .validator()
             .map_err(|fault| format!("invalid schema: {fault}"))?;
         let open = self.enforced()[OPEN_OBJECTS].as_str();
         let leeway = Leeway {
             is_exact: self.is_exact,
+            is_for_a_type: self.is_derived,
             only_reads: !self.writes,
             has_open_objects: open.is_some(),
             // Among open objects a value can be valid in a branch that does not name its key.
@@ -316,8 +359,7 @@ impl Contract {
 }
 
 /// Reads arguments as the input type, and gives garde's report if it has one.
-type ReadInput<'a> = dyn FnMut(&Value) -> Result<Option<garde::Report>, serde_path_to_error::Error<serde_json::Error>>
-    + 'a;
+type ReadInput<'a> = dyn FnMut(&Value) -> Result<Option<garde::Report>, ReadError> + 'a;
 
 fn has_limits(schema: &mut Value) -> bool {
     let Some(keywords) = schema.as_object_mut() else {

@@ -30,6 +30,8 @@ const MAX_QUOTED_BYTES: usize = 256 << 10;
 pub(super) struct Leeway<'a> {
     /// The entry wants no repairs, so only a value that cannot be passed on whole is reported.
     pub is_exact: bool,
+    /// A Rust type reads the arguments, and would skip a key that it does not know.
+    pub is_for_a_type: bool,
     /// The call changes nothing, so a blank that its schema refuses may count as left out.
     pub only_reads: bool,
     /// Objects take keys that they do not name, unless their schema forbids it.
@@ -68,6 +70,7 @@ struct Repair<'a> {
     json: &'a str,
     leeway: Leeway<'a>,
     rounded: Option<HashSet<u64>>,
+    long_floats: Option<HashSet<u64>>,
     /// Whether each pattern that was tried matches the empty text.
     patterns: HashMap<String, bool>,
     issues: Vec<Issue>,
@@ -97,10 +100,18 @@ impl Repair<'_> {
                     self.value(item, &shape, &Path::Index(path, index), depth + 1);
                 }
             }
+            Value::String(text) => {
+                if let Some(variant) = shape.variant_for(text) {
+                    *value = variant.clone();
+                }
+            }
+            number if number.is_f64() && shape.is_decimal() && self.was_rounded(number) => self.report(path, || {
+                "has more digits than a JSON number keeps; send it as a string".into()
+            }),
             number if is_huge(number) && self.has_lost_digits(number, shape) => self.report(path, || {
                 "cannot be passed on exactly; an integer must be plain digits that fit in 64 bits".into()
             }),
-            _ if self.leeway.is_exact => {}
+            _ if self.leeway.is_exact && !self.leeway.is_for_a_type => {}
             number => make_whole(number, shape),
         }
     }
@@ -141,6 +152,15 @@ impl Repair<'_> {
             })
     }
 
+    fn was_rounded(&mut self, float: &Value) -> bool {
+        let long = self
+            .long_floats
+            .get_or_insert_with(|| long_floats(self.json));
+        float
+            .as_f64()
+            .is_some_and(|float| long.contains(&float.to_bits()))
+    }
+
     fn unquote(&mut self, text: &str) -> Option<Value> {
         if text.trim_start().starts_with(['[', '{']) {
             self.quoted_bytes += text.len();
@@ -156,6 +176,9 @@ impl Repair<'_> {
         depth: usize,
     ) {
         if self.leeway.is_exact {
+            if self.leeway.is_for_a_type {
+                self.refuse_unknown_keys(fields, shape, path);
+            }
             return fields.iter_mut().for_each(|(key, value)| {
                 self.value(value, &shape.field(key), &Path::Key(path, key), depth + 1);
             });
@@ -237,6 +260,23 @@ fn rounded_integers(json: &str) -> HashSet<u64> {
         .filter_map(|integer| parse_value(integer).ok().filter(Value::is_f64)?.as_f64())
         .map(f64::to_bits)
         .collect()
+}
+
+/// The bits of the floats in `json` that are written with more digits than a float always keeps.
+fn long_floats(json: &str) -> HashSet<u64> {
+    let is_long = |number: &&str| {
+        let digits = number
+            .split(['e', 'E'])
+            .next()
+            .unwrap_or_default()
+            .replace(['-', '.'], "");
+        digits.trim_matches('0').len() > f64::DIGITS as usize
+    };
+    (json
+        .split(|c: char| !c.is_ascii_digit() && !"+-.eE".contains(c))
+        .filter(is_long))
+    .filter_map(|number| number.parse().ok().map(f64::to_bits))
+    .collect()
 }
 
 fn is_huge(value: &Value) -> bool {

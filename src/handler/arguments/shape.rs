@@ -2,7 +2,9 @@
 
 use serde_json::{Map, Value};
 
-use crate::handler::schema::{BRANCHES, UNLISTED, items, kind_of, referent};
+use crate::handler::schema::{
+    ALIASES, BRANCHES, DECIMAL_PATTERN, UNLISTED, items, kind_of, referent,
+};
 
 /// Bounds the work on schemas that branch without end.
 const MAX_VIEWS: usize = 512;
@@ -141,6 +143,20 @@ impl<'a> Shape<'a> {
         (self.views.iter())
             .filter(|view| keyword_of(view, "properties").is_some())
             .all(|view| keyword_of(view, "additionalProperties").is_some_and(|it| it == false))
+    }
+
+    pub(super) fn format(&self) -> Option<&'a str> {
+        self.keyword("format").find_map(Value::as_str)
+    }
+
+    /// The published name of the variant that `text` is an alias of.
+    pub(super) fn variant_for(&self, text: &str) -> Option<&'a Value> {
+        self.keyword(ALIASES).find_map(|aliases| aliases.get(text))
+    }
+
+    pub(super) fn is_decimal(&self) -> bool {
+        self.keyword("pattern")
+            .any(|pattern| pattern == DECIMAL_PATTERN)
     }
 
     pub(super) fn is_unlisted(&self) -> bool {

@@ -2,9 +2,13 @@
 
 use schemars::generate::SchemaSettings;
 use schemars::{JsonSchema, Schema, SchemaGenerator};
+use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 
-use super::portable::portable_output;
+use super::issues::form_of;
+use super::portable::{is_standard_format, portable_output};
+use super::probe;
+use super::prose::add_sentence;
 use super::walk::{BRANCHES, for_each_child};
 
 type Generate = fn(SchemaGenerator) -> Schema;
@@ -14,8 +18,27 @@ const NARROW_NUMBERS: [&str; 8] = [
     "int8", "uint8", "int16", "uint16", "int32", "uint32", "float", "double",
 ];
 
+/// What garde's rules become. Nothing holds a result to them, and a client throws away one that breaks them.
+const RULES: [&str; 7] = [
+    "minimum",
+    "maximum",
+    "minLength",
+    "maxLength",
+    "minItems",
+    "maxItems",
+    "pattern",
+];
+const RULE_FORMATS: [&str; 4] = ["email", "uri", "ipv4", "ipv6"];
+
 /// The exact schema of what `T` reads, with references and nulls intact.
-pub(crate) fn input_schema<T: JsonSchema>() -> Value {
+pub(crate) fn input_schema<T: JsonSchema + DeserializeOwned>() -> Value {
+    let mut schema = form_schema::<T>();
+    probe::annotate(&mut schema, &mut Vec::new(), probe::look::<T>);
+    schema
+}
+
+/// The same for a form, which cannot offer a null.
+pub(crate) fn form_schema<T: JsonSchema>() -> Value {
     generate(
         SchemaSettings::draft2020_12(),
         SchemaGenerator::into_root_schema_for::<T>,
@@ -76,13 +99,20 @@ fn refine(schema: &mut Value, is_input: bool, is_part: bool) {
         *description = unwrap_lines(description);
     }
     let bounds = match keywords.get("format").and_then(Value::as_str) {
-        Some("int32") => Some((i64::from(i32::MIN), i64::from(i32::MAX))),
-        Some("uint32") => Some((0, i64::from(u32::MAX))),
+        Some("int32") => Some((json!(i32::MIN), json!(i32::MAX))),
+        Some("uint32") => Some((json!(0), json!(u32::MAX))),
+        // serde would read a larger number as infinity.
+        Some("float") => Some((json!(-3.402_823_5e38), json!(3.402_823_5e38))),
         _ => None,
     };
-    if let Some((minimum, maximum)) = bounds.filter(|_| is_input) {
-        keywords.entry("minimum").or_insert(minimum.into());
-        keywords.entry("maximum").or_insert(maximum.into());
+    if !is_input {
+        keywords.retain(|keyword, value| {
+            !RULES.contains(&keyword.as_str())
+                && (keyword != "format" || RULE_FORMATS.iter().all(|it| value != it))
+        });
+    } else if let Some((minimum, maximum)) = bounds {
+        keywords.entry("minimum").or_insert(minimum);
+        keywords.entry("maximum").or_insert(maximum);
     }
     let format = keywords.get("format").and_then(Value::as_str);
     let is_narrow = format.is_some_and(|format| NARROW_NUMBERS.contains(&format));
@@ -113,6 +143,13 @@ fn refine(schema: &mut Value, is_input: bool, is_part: bool) {
     }
     let shares_object = has_parts && (is_part || keywords.contains_key("type"));
     for_each_child(keywords, |child| refine(child, is_input, shares_object));
+    // A format that JSON Schema lacks is not published, so it is put into words.
+    let format = schema["format"]
+        .as_str()
+        .filter(|it| is_input && !is_standard_format(it));
+    if let Some(form) = format.and_then(form_of) {
+        add_sentence(schema, &format!("Give {form}."));
+    }
 }
 
 /// An integer past 2^53 is a string in `structuredContent`, where JavaScript would round it.

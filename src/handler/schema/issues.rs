@@ -12,6 +12,9 @@ const MAX_LISTED_CHOICES: usize = 30;
 /// Starts the name of a format that stands for a pattern in Rust's syntax.
 pub(super) const RUST_PATTERN: &str = "pattern:";
 
+/// The pattern that schemars gives to decimal types.
+pub(crate) const DECIMAL_PATTERN: &str = r"^-?\d+(\.\d+)?([eE]\d+)?$";
+
 /// Gives the rules that the value breaks in each branch of a choice.
 type Branches<'a, 's> = dyn FnMut(&Violation<'_>) -> Vec<Vec<Violation<'s>>> + 'a;
 
@@ -149,6 +152,9 @@ fn describe<'s>(alike: &[Violation<'s>], value: &Value, branches: &mut Branches<
         "exclusiveMaximum" => format!("must be less than {rule}"),
         "multipleOf" => format!("must be a multiple of {rule}"),
         "uniqueItems" => "must not have the same item twice".into(),
+        "pattern" if text == DECIMAL_PATTERN => {
+            r#"must be a decimal number such as "19.99""#.into()
+        }
         "pattern" => format!("must match the pattern {text}"),
         "format" => describe_format(text),
         "type" | "enum" | "const" | "anyOf" | "oneOf" => describe_expected(alike, value, branches),
@@ -160,20 +166,31 @@ fn describe<'s>(alike: &[Violation<'s>], value: &Value, branches: &mut Branches<
 }
 
 fn describe_format(format: &str) -> String {
-    let form = match format {
+    match (form_of(format), format.strip_prefix(RUST_PATTERN)) {
+        (Some(form), _) => format!("must be {form}"),
+        (None, Some(pattern)) => format!("must match the pattern {pattern}"),
+        (None, None) => format!("must be in the format {format}"),
+    }
+}
+
+/// How a value of this `format` is written.
+pub(crate) fn form_of(format: &str) -> Option<&'static str> {
+    Some(match format {
         "date" => "a date such as 2026-01-31",
         "date-time" => "a date and time with an offset, such as 2026-01-31T09:30:00Z",
+        "partial-date-time" => "a date and time with no offset, such as 2026-01-31T09:30:00",
+        "zoned-date-time" => {
+            "a date and time with a zone, such as 2026-01-31T09:30:00+01:00[Europe/Paris]"
+        }
         "time" => "a time with an offset, such as 09:30:00Z",
+        "partial-time" => "a time such as 09:30:00",
         "duration" => "a duration such as PT1H30M",
         "email" => "a valid email address",
+        "ip" => "an IP address",
         "uri" => "a valid URL such as https://example.com/page",
         "uuid" => "a UUID such as 123e4567-e89b-42d3-a456-426614174000",
-        _ => match format.strip_prefix(RUST_PATTERN) {
-            Some(pattern) => return format!("must match the pattern {pattern}"),
-            None => &format!("in the format {format}"),
-        },
-    };
-    format!("must be {form}")
+        _ => return None,
+    })
 }
 
 fn describe_expected<'s>(

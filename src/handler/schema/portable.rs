@@ -7,7 +7,11 @@ use serde_json::{Map, Value, json};
 
 use super::merge::merge_fields;
 use super::prose;
-use super::walk::{BRANCHES, OPEN_OBJECTS, for_each_child, is_unlisted, items, referent};
+use super::root_choice::describe_variants;
+use super::validator::only_rust_reads;
+use super::walk::{
+    ALIASES, BRANCHES, KEEPS_NULL, OPEN_OBJECTS, for_each_child, is_unlisted, items, referent,
+};
 
 type Keywords = Map<String, Value>;
 
@@ -46,7 +50,18 @@ pub fn portable(schema: &Value) -> Value {
         }
     }
     prose::restate_limits(&mut published);
+    drop_rust_patterns(&mut published);
     published
+}
+
+/// A JavaScript client throws on a pattern such as `(?i)a`, so only the description has those.
+fn drop_rust_patterns(schema: &mut Value) {
+    if let Value::Object(keywords) = schema {
+        keywords.retain(|keyword, value| {
+            keyword != "pattern" || value.as_str().and_then(only_rust_reads).is_none()
+        });
+        for_each_child(keywords, drop_rust_patterns);
+    }
 }
 
 /// An output schema as it is published. It keeps its nulls, since real results hold them.
@@ -103,7 +118,7 @@ impl Publisher<'_> {
             return;
         };
         keywords.retain(|keyword, value| match keyword.as_str() {
-            "$schema" | "$id" | "$ref" | "$defs" | "definitions" | OPEN_OBJECTS => false,
+            "$schema" | "$id" | "$ref" | "$defs" | "definitions" | OPEN_OBJECTS | ALIASES => false,
             "format" => value.as_str().is_some_and(is_standard_format),
             "default" => !value.is_null(),
             "unevaluatedProperties" => value != false,
@@ -114,12 +129,20 @@ impl Publisher<'_> {
         if let Some(inlined) = inlined {
             absorb(keywords, inlined);
         }
-        if self.is_input {
+        let keeps_null = keywords.shift_remove(KEEPS_NULL).is_some();
+        if self.is_input && !keeps_null {
             drop_null(keywords);
         }
         fold_branches(keywords);
         spell_out_types(keywords);
         single_items(keywords);
+        if keeps_null
+            && !schema["description"]
+                .as_str()
+                .is_some_and(|it| it.contains("null"))
+        {
+            prose::add_sentence(schema, "Can be null.");
+        }
     }
 
     fn inline(&mut self, reference: &Value) -> Value {
@@ -322,6 +345,7 @@ fn merge_branches(root: &mut Keywords) {
         let Some(Value::Array(branches)) = root.shift_remove(keyword) else {
             continue;
         };
+        let variants = (keyword != "allOf").then(|| describe_variants(&branches));
         let mut fields = Vec::new();
         let mut required: Option<Vec<Value>> = None;
         for mut branch in branches {
@@ -342,6 +366,11 @@ fn merge_branches(root: &mut Keywords) {
         }
         let mut properties = merge_fields(fields);
         (properties.values_mut().filter_map(Value::as_object_mut)).for_each(fold_branches);
+        for (name, text) in variants.into_iter().flatten() {
+            if let Some(field) = properties.get_mut(&name) {
+                prose::add_sentence(field, &text);
+            }
+        }
         absorb(root, json!({ "type": "object", "properties": properties }));
         if let Some(required) = required.filter(|required| !required.is_empty()) {
             absorb(root, json!({ "required": required }));

@@ -167,7 +167,7 @@ fn adapt(schema: &mut Value, enforces_formats: bool, options: &mut CompileOption
 
 /// JSON Schema's patterns are JavaScript's, where `(?i)`, `\z` and `[[:alpha:]]` are errors or mean
 /// something else. garde's rules and many API descriptions use them all the same.
-fn only_rust_reads(pattern: &str) -> Option<regex::Regex> {
+pub(super) fn only_rust_reads(pattern: &str) -> Option<regex::Regex> {
     static JAVASCRIPT: LazyLock<Option<corvus::Validator>> = LazyLock::new(|| {
         let options = CompileOptions {
             assert_format: Some(true),

@@ -9,6 +9,11 @@ pub const UNLISTED: &str = "x-toolrack-unlisted";
 /// value is added to the refusal of an unknown argument.
 pub const OPEN_OBJECTS: &str = "x-toolrack-open-objects";
 
+/// Marks a schema whose `null` has a meaning of its own, and so is published.
+pub(super) const KEEPS_NULL: &str = "x-toolrack-keeps-null";
+/// Maps the other names of an enum's variants to the published ones.
+pub(crate) const ALIASES: &str = "x-toolrack-aliases";
+
 /// Calls `visit` on each schema directly inside `schema`, and never on data such as a `default`.
 pub fn for_each_child(schema: &mut Map<String, Value>, mut visit: impl FnMut(&mut Value)) {
     for (keyword, value) in schema {

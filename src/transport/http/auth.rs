@@ -109,7 +109,7 @@ impl Site {
         };
         let message = match (reason, authenticator) {
             ("", None) => "Send the server's API key as `Authorization: Bearer <key>`.",
-            ("", Some(_)) => "Send an OAuth access token as `Authorization: Bearer <token>`.",
+            ("", Some(_)) => "Send an access token as `Authorization: Bearer <token>`.",
             (reason, _) => reason,
         };
         let scopes = authenticator.map(|it| it.sign_in_scopes().join(" "));

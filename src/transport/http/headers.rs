@@ -1,10 +1,10 @@
 //! The request headers that we act on, found in one pass.
 
-use std::net::IpAddr;
+use std::rc::Rc;
 
 use actix_web::HttpRequest;
 
-use crate::handler::{Caller, Requester};
+use crate::handler::{Caller, RequestHeaders, Requester};
 use crate::protocol::Session;
 
 const MAX_REQUEST_ID_BYTES: usize = 128;
@@ -73,13 +73,25 @@ impl<'a> Headers<'a> {
         text(self.session).and_then(Session::parse)
     }
 
-    pub(super) fn requester(&self, caller: Caller, address: Option<IpAddr>) -> Requester {
+    pub(super) fn requester(&self, caller: Caller, request: &HttpRequest) -> Requester {
+        let address = request.peer_addr().map(|peer| peer.ip());
         let request_id = text(self.request_id).filter(|id| id.len() <= MAX_REQUEST_ID_BYTES);
         let mut requester = Requester::new(caller, address, request_id);
+        requester.headers = Some(Rc::new(request.clone()));
         if let Some(traceparent) = text(self.traceparent) {
             requester.trace(traceparent);
         }
         requester
+    }
+}
+
+impl RequestHeaders for HttpRequest {
+    fn get(&self, name: &str) -> Option<&str> {
+        let mut found = None;
+        self.headers()
+            .get_all(name)
+            .for_each(|value| fill(&mut found, value.as_bytes()));
+        text(found)
     }
 }
 

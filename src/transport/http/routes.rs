@@ -101,7 +101,7 @@ async fn answer(
             Ok(body) => body,
             Err(failure) => return site.to_http(failure),
         };
-        let requester = headers.requester(caller, request.peer_addr().map(|peer| peer.ip()));
+        let requester = headers.requester(caller, request);
         match route {
             Route::Mcp => post_mcp(site, request, headers, body, requester).await,
             _ => post_invoke(site, request, headers.takes_stream, body, requester).await,

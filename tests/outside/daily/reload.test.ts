@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { existsSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync, renameSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { after, test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 import * as modern from "@modelcontextprotocol/client";
@@ -127,9 +127,10 @@ test("once mended, the tool appears on the same connections", async () => {
   assert.equal((await ask()).version, "one");
 });
 
-test("a file name that cannot be a module is explained", async () => {
-  await printing("rename it to something like", () => writeFileSync("src/tools/my tool.rs", ""));
-  await printing("dev: reloaded", () => rmSync("src/tools/my tool.rs"));
+test("a tool in a subfolder is served whatever its file is called, and dev says who came and went", async () => {
+  mkdirSync("src/tools/more");
+  await printing("; added deep", () => writeFileSync("src/tools/more/my tool.rs", probe("one", "deep")));
+  await printing("; removed deep", () => rmSync("src/tools/more", { recursive: true }));
 });
 
 test("a build that cannot start leaves the last good server in place", async () => {
