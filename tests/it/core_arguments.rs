@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use crate::core_client::testbed;
 use crate::support::{Server, answer};
 
-async fn issues(server: &Server, tool: &str, arguments: Value) -> Vec<String> {
+pub async fn issues(server: &Server, tool: &str, arguments: Value) -> Vec<String> {
     let (status, body) = server.invoke(tool, arguments).await;
     assert_eq!(status, 400, "{body}");
     let line = |issue: &Value| {

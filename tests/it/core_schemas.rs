@@ -6,7 +6,7 @@ use toolrack::extend::schema::Validator;
 use crate::core_client::testbed;
 use crate::support::{Server, toolrack};
 
-async fn tool(server: &Server, name: &str) -> Value {
+pub async fn tool(server: &Server, name: &str) -> Value {
     server
         .menu()
         .await
@@ -75,7 +75,7 @@ async fn derived_schemas_use_the_plainest_spelling() {
         .await
         .iter()
         .chain(&shipped)
-        .filter(|tool| tool["name"] != "written")
+        .filter(|tool| tool["name"] != "written" && tool["name"] != "patch")
     {
         let schema = tool["inputSchema"].to_string();
         for hazard in [
@@ -239,7 +239,8 @@ fn typical(schema: &Value) -> Value {
 }
 
 /// Fields whose text must also mean something, which no schema can state.
-const MEANINGFUL_TEXT: [(&str, &str); 6] = [
+const MEANINGFUL_TEXT: [(&str, &str); 7] = [
+    ("since", "127.0.0.1"),
     ("orderId", "ord_1"),
     ("time", "2027-01-01 12:00"),
     ("timezone", "UTC"),
@@ -263,7 +264,7 @@ async fn schema_and_validator_agree_at_every_boundary() {
         .into_iter()
         .map(|tool| (&shipped, tool))
         .collect();
-    for name in ["flat", "nested", "written"] {
+    for name in ["flat", "nested", "written", "unchecked"] {
         tools.push((&testbed, tool(&testbed, name).await));
     }
     let mut verdicts = [0, 0];
@@ -287,6 +288,13 @@ async fn schema_and_validator_agree_at_every_boundary() {
                 "{name} with {:.200}: {body}",
                 arguments.to_string()
             );
+            // This key is dropped, but it sends the call down the careful path.
+            if std::ptr::eq(server, &testbed)
+                && let Some(fields) = arguments.as_object_mut()
+            {
+                fields.insert("wait_for_previous".into(), true.into());
+                assert_eq!(server.invoke(name, arguments).await.1, body, "{name}");
+            }
             verdicts[usize::from(is_valid)] += 1;
         }
     }
