@@ -3,7 +3,7 @@
 //! toolrack's own optional parts use the core only through this module and the crate's root.
 
 pub use crate::budget::{Budget, Busy, Hold, Lane};
-pub use crate::catalog::Pattern;
+pub use crate::catalog::{Introduction, Pattern};
 pub use crate::handler::{Stats, names};
 pub use crate::protocol::string_end;
 pub use crate::server::Load;

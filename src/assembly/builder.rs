@@ -67,7 +67,7 @@ impl Builder {
         self
     }
 
-    /// Guidance for the model on how to use this server.
+    /// Tells the model what this server is for, in place of a text that is made from what is served.
     pub fn instructions(mut self, instructions: impl Into<String>) -> Self {
         self.about.instructions = Some(instructions.into());
         self

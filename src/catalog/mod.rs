@@ -1,6 +1,7 @@
 //! The tools, prompts and resources that the server offers now, and notifications when they change.
 
 mod filter;
+mod instructions;
 mod snapshot;
 
 use std::sync::{Arc, Mutex, PoisonError};
@@ -10,6 +11,7 @@ use tokio::sync::broadcast;
 
 pub use self::filter::Pattern;
 pub(crate) use self::filter::ToolFilter;
+pub use self::instructions::Introduction;
 pub(crate) use self::snapshot::{List, Snapshot};
 use crate::error::{Error, Result};
 use crate::handler::{Caller, Entry, Kind};
@@ -30,6 +32,7 @@ struct Shared {
     writing: Mutex<()>,
     changes: broadcast::Sender<Change>,
     filter: ToolFilter,
+    introduction: ArcSwap<Introduction>,
 }
 
 #[derive(Debug, Clone)]
@@ -46,6 +49,7 @@ impl Catalog {
             writing: Mutex::default(),
             changes,
             filter,
+            introduction: ArcSwap::default(),
         }))
     }
 

@@ -15,6 +15,7 @@ use tokio::sync::{OwnedSemaphorePermit, broadcast};
 use super::caller::Caller;
 use super::entry::{Act, Entry, Running};
 use super::outbox::Outbox;
+use super::page;
 use super::reply::Reply;
 use super::requester::Requester;
 use super::state::State;
@@ -30,6 +31,7 @@ const REPORTS_KEPT: usize = 128;
 pub(crate) trait Host {
     fn state(&self) -> &State;
     fn budget(&self) -> &Arc<Budget>;
+    fn page_size(&self) -> page::Size;
     fn call<'a>(
         &'a self,
         name: &'a str,
@@ -75,6 +77,8 @@ pub struct Context {
     pub(crate) deadline: Cell<Option<Instant>>,
     /// How many calls lie between the client and this one.
     pub(crate) depth: u8,
+    /// The tool and the arguments that a forwarding tool chose.
+    pub(crate) forwarded: OnceCell<Box<(Arc<Entry>, String)>>,
     last_progress: Cell<f64>,
     /// The arguments after repair, if they needed a closer look and a hook wants them.
     checked: OnceCell<Box<str>>,
@@ -95,6 +99,7 @@ impl Context {
             capabilities,
             deadline: Cell::new(None),
             depth: 0,
+            forwarded: OnceCell::new(),
             last_progress,
             checked: OnceCell::new(),
         }
@@ -187,6 +192,11 @@ impl Context {
         self.requester.traceparent.as_deref()
     }
 
+    /// The most characters that a result should hold.
+    pub fn page_size(&self) -> page::Size {
+        self.host.page_size()
+    }
+
     /// The time until the call is stopped.
     pub fn time_left(&self) -> Duration {
         let left = |deadline: Instant| deadline.saturating_duration_since(Instant::now());
@@ -219,7 +229,12 @@ impl Context {
         let (reporter, reports) = wants_progress
             .then(|| broadcast::channel(REPORTS_KEPT))
             .unzip();
-        let stop = Stop::new(self.budget().clone(), turn.is_some(), reporter);
+        let stop = Stop::new(
+            self.budget().clone(),
+            turn.is_some(),
+            reporter,
+            self.page_size(),
+        );
         let _guard = StopOnDrop(stop.clone());
         let work: Box<dyn FnOnce() -> Result<T> + Send> = Box::new(move || {
             let _turn = turn;

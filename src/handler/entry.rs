@@ -9,6 +9,7 @@ use serde_json::{Map, Value, json};
 
 use super::annotations::Annotations;
 use super::arguments::Contract;
+use super::context::Context;
 use super::metadata::{Icon, Meta};
 use super::names;
 use super::questions::Questions;
@@ -24,6 +25,9 @@ pub(crate) type Running<'a> = LocalBoxFuture<'a, Result<Reply>>;
 pub(crate) type Act<'a> = std::pin::Pin<&'a mut (dyn Future<Output = Result<Reply>> + 'a)>;
 /// Takes its own entry, and the arguments as JSON text.
 type Handler = dyn for<'a> Fn(&'a Entry, &'a str, &'a Questions) -> Running<'a> + Send + Sync;
+
+/// Chooses the tool and the arguments that a call stands for.
+type Forward = dyn Fn(Map<String, Value>, &Context) -> Result<(String, Value)> + Send + Sync;
 
 /// The kinds of thing that a server offers.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -75,6 +79,9 @@ pub struct Entry {
     /// Completes the arguments of a prompt or a resource template.
     pub(crate) completer: Option<Box<Entry>>,
     pub(crate) handler: Box<Handler>,
+    pub(crate) forward: Option<Box<Forward>>,
+    /// What the menu shows in place of the whole input schema.
+    pub(crate) short_schema: Option<Value>,
     /// Made by the first call: most operations of a large API never get one.
     pub(crate) stats: OnceLock<Box<Stats>>,
 }
@@ -110,6 +117,8 @@ impl Entry {
             mime_type: None,
             completer: None,
             handler: Box::new(handler),
+            forward: None,
+            short_schema: None,
             stats: OnceLock::new(),
         }
     }
@@ -154,6 +163,11 @@ impl Entry {
     /// The schema of its arguments, as clients get it.
     pub fn input_schema(&self) -> Value {
         self.contract.published()
+    }
+
+    /// Whether the menu shows it.
+    pub fn is_listed(&self) -> bool {
+        self.is_listed
     }
 
     /// The counts of its calls, if it has had any.
@@ -205,6 +219,7 @@ impl Entry {
                 return Err(format!("has no input field for `{{{name}}}` in its URI"));
             }
         }
+        let schema = self.short_schema.take().unwrap_or(schema);
         self.listing = self.list(schema).to_string();
         Ok(())
     }

@@ -4,8 +4,19 @@ use serde::Serialize;
 
 use crate::error::{Error, Result};
 
-/// The most characters that one result should hold; clients cut or refuse much more.
-pub const PAGE_CHARS: usize = 25_000;
+/// The most characters that one result should hold by default; clients cut or refuse much more.
+pub const PAGE_CHARS: usize = crate::settings::DEFAULT_PAGE_CHARS;
+
+/// The characters in a page, as `MCP_PAGE_CHARS` sets them. Get it from
+/// [`Context::page_size`](crate::Context::page_size). The functions of this module use the default.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Size(pub usize);
+
+impl Default for Size {
+    fn default() -> Self {
+        Self(PAGE_CHARS)
+    }
+}
 
 /// The page of `text` that starts `offset` characters in. Unless it is the last, it ends with a
 /// line that gives the next `offset`.
@@ -20,22 +31,46 @@ pub const PAGE_CHARS: usize = 25_000;
 /// # Errors
 /// `offset` is past the end.
 pub fn chars(text: &str, offset: usize) -> Result<String> {
-    let total = text.chars().count();
-    if offset > 0 && offset >= total {
-        return Err(past_the_end("offset", "text", total, "characters"));
+    Size::default().chars(text, offset)
+}
+
+impl Size {
+    /// As [`chars`], in pages of this size.
+    ///
+    /// # Errors
+    /// `offset` is past the end.
+    pub fn chars(self, text: &str, offset: usize) -> Result<String> {
+        let total = text.chars().count();
+        if offset > 0 && offset >= total {
+            return Err(past_the_end("offset", "text", total, "characters"));
+        }
+        let rest = split_chars(text, offset).1;
+        let (mut page, after) = split_chars(rest, self.0);
+        if after.is_empty() {
+            return Ok(page.to_owned());
+        }
+        if let Some(line_end) = page.rfind('\n').filter(|&end| end > page.len() / 2) {
+            page = &page[..=line_end];
+        }
+        let next = offset + page.chars().count();
+        Ok(format!(
+            "{page}\n[Characters {offset} to {next} of {total}. For more, call again with offset={next}.]"
+        ))
     }
-    let rest = split_chars(text, offset).1;
-    let (mut page, after) = split_chars(rest, PAGE_CHARS);
-    if after.is_empty() {
-        return Ok(page.to_owned());
+
+    /// As [`items`], in pages of this size.
+    pub fn items<T: Serialize>(self, items: impl IntoIterator<Item = T>) -> (Vec<T>, bool) {
+        let mut page = Vec::new();
+        let mut used = 0;
+        for item in items {
+            used += serde_json::to_string(&item).map_or(0, |json| json.chars().count()) + 1;
+            if used > self.0 && !page.is_empty() {
+                return (page, true);
+            }
+            page.push(item);
+        }
+        (page, false)
     }
-    if let Some(line_end) = page.rfind('\n').filter(|&end| end > page.len() / 2) {
-        page = &page[..=line_end];
-    }
-    let next = offset + page.chars().count();
-    Ok(format!(
-        "{page}\n[Characters {offset} to {next} of {total}. For more, call again with offset={next}.]"
-    ))
 }
 
 /// Up to `limit` lines of `text`, from line `offset` and character `column` of that line, both
@@ -45,7 +80,7 @@ pub fn chars(text: &str, offset: usize) -> Result<String> {
 /// # Errors
 /// `offset` or `column` is past the end.
 pub fn lines(text: &str, offset: usize, column: usize, limit: usize) -> Result<String> {
-    let page = LinePage::new(offset, column, limit, text.lines().count())?;
+    let page = LinePage::new(offset, column, limit, text.lines().count(), Size::default())?;
     let start: usize = text
         .split_inclusive('\n')
         .take(page.first - 1)
@@ -73,6 +108,8 @@ pub struct LinePage {
     pub column: usize,
     limit: usize,
     total: usize,
+    /// The most characters that it holds.
+    pub size: Size,
 }
 
 impl LinePage {
@@ -80,7 +117,13 @@ impl LinePage {
     ///
     /// # Errors
     /// `offset` is past the end.
-    pub fn new(offset: usize, column: usize, limit: usize, total: usize) -> Result<Self> {
+    pub fn new(
+        offset: usize,
+        column: usize,
+        limit: usize,
+        total: usize,
+        size: Size,
+    ) -> Result<Self> {
         if offset > total.max(1) {
             return Err(past_the_end("offset", "file", total, "lines"));
         }
@@ -89,6 +132,7 @@ impl LinePage {
             column: column.max(1),
             limit,
             total,
+            size,
         })
     }
 
@@ -97,9 +141,9 @@ impl LinePage {
     pub fn cut(&self, rest: &str) -> (String, Option<Place>) {
         let Self { first, total, .. } = *self;
         let mut lines = rest.split_inclusive('\n');
-        let (start, cut) = split_chars(lines.next().unwrap_or_default(), PAGE_CHARS);
+        let (start, cut) = split_chars(lines.next().unwrap_or_default(), self.size.0);
         if !cut.is_empty() {
-            let column = self.column + PAGE_CHARS;
+            let column = self.column + self.size.0;
             let page = format!(
                 "{start}\n[Line {first} of {total} goes on. \
                  For more, call again with offset={first} and column={column}.]"
@@ -109,7 +153,7 @@ impl LinePage {
         let (mut used, mut length, mut last) = (start.chars().count(), start.len(), first);
         for line in lines.take(self.limit.saturating_sub(1)) {
             used += line.chars().count();
-            if used > PAGE_CHARS {
+            if used > self.size.0 {
                 break;
             }
             length += line.len();
@@ -141,16 +185,7 @@ pub fn count_notes(text: &str) -> usize {
 
 /// The leading `items` whose JSON fits a page (at least one), and whether any were left over.
 pub fn items<T: Serialize>(items: impl IntoIterator<Item = T>) -> (Vec<T>, bool) {
-    let mut page = Vec::new();
-    let mut used = 0;
-    for item in items {
-        used += serde_json::to_string(&item).map_or(0, |json| json.chars().count()) + 1;
-        if used > PAGE_CHARS && !page.is_empty() {
-            return (page, true);
-        }
-        page.push(item);
-    }
-    (page, false)
+    Size::default().items(items)
 }
 
 /// A caller's text as an error message repeats it: quoted, on one line and short.

@@ -11,7 +11,7 @@ use super::context::Context;
 use super::entry::{Entry, Kind};
 use super::metadata::Icon;
 use super::reply::Reply;
-use crate::error::Result;
+use crate::error::{Error, Result};
 
 const MAX_BYTES_ON_WORKER: usize = 64 << 10;
 
@@ -59,6 +59,33 @@ impl RawTool {
         )
     }
 
+    /// A tool that stands for a call of another: `choose` gives that tool's name and arguments. The
+    /// call is then that tool's alone, with its questions, progress, hooks and line in the log.
+    pub fn forwarding(
+        name: impl Into<String>,
+        description: impl Into<String>,
+        schema: Value,
+        choose: impl Fn(Map<String, Value>, &Context) -> Result<(String, Value)>
+        + Clone
+        + Send
+        + Sync
+        + 'static,
+    ) -> Self {
+        let forward = Box::new(choose.clone());
+        // This runs only for a call that could not be forwarded, and finds the reason again.
+        let mut tool = Self::new(
+            name,
+            description,
+            schema,
+            async move |arguments, context| {
+                let (tool, arguments) = choose(arguments, context)?;
+                context.call(&tool, arguments).await
+            },
+        );
+        tool.0.forward = Some(forward);
+        tool
+    }
+
     fn with_contract(
         name: String,
         description: String,
@@ -84,6 +111,13 @@ impl RawTool {
     /// Serves the schema in the plain form that every client accepts. The original is enforced.
     pub fn portable(mut self) -> Self {
         self.0.contract_mut().is_portable = true;
+        self
+    }
+
+    /// Lists a shorter schema than the one that is enforced, with `note` after the description.
+    pub fn shortened(mut self, schema: Value, note: &str) -> Self {
+        self.0.short_schema = Some(schema);
+        self.0.description.push_str(note);
         self
     }
 
@@ -154,6 +188,18 @@ impl RawTool {
 }
 
 impl Entry {
+    pub(crate) async fn choose_destination(
+        &self,
+        json: &str,
+        context: &Context,
+    ) -> Result<(String, Value)> {
+        let choose = self
+            .forward
+            .as_ref()
+            .ok_or_else(|| Error::unexpected("it forwards nothing"))?;
+        choose(self.parse_untyped(json, context).await?, context)
+    }
+
     /// Compiling a schema, or checking long arguments against it, would hold up the worker.
     async fn parse_untyped(&self, json: &str, context: &Context) -> Result<Map<String, Value>> {
         let is_short = json.len() <= MAX_BYTES_ON_WORKER;

@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use tokio::sync::{OwnedSemaphorePermit, broadcast};
 
+use super::page;
 use crate::budget::{Budget, Lingering};
 use crate::error::{Cause, Error, Result};
 
@@ -25,16 +26,23 @@ struct Signal {
     budget: Option<Arc<Budget>>,
     has_turn: bool,
     reporter: Option<Reporter>,
+    page_size: page::Size,
     /// Takes the place of the call, from when that ends until the work does.
     lingering: OnceLock<Lingering>,
 }
 
 impl Stop {
-    pub(super) fn new(budget: Arc<Budget>, has_turn: bool, reporter: Option<Reporter>) -> Self {
+    pub(super) fn new(
+        budget: Arc<Budget>,
+        has_turn: bool,
+        reporter: Option<Reporter>,
+        page_size: page::Size,
+    ) -> Self {
         Self(Arc::new(Signal {
             budget: Some(budget),
             has_turn,
             reporter,
+            page_size,
             ..Signal::default()
         }))
     }
@@ -72,6 +80,11 @@ impl Stop {
             // An error means that the call has ended.
             let _ = reporter.send((done, total, message.to_owned()));
         }
+    }
+
+    /// As [`Context::page_size`](crate::Context::page_size).
+    pub fn page_size(&self) -> page::Size {
+        self.0.page_size
     }
 
     /// Whether the work should end.

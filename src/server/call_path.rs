@@ -12,6 +12,7 @@ use super::hook::Call;
 use super::unless::unless;
 use crate::budget::Budget;
 use crate::error::{Cause, Error, Result};
+use crate::handler::page;
 use crate::handler::{
     Act, Caller, Context, Entry, Host, Kind, Questions, Reply, Requester, Running, State,
 };
@@ -32,6 +33,10 @@ impl Core {
         arguments: &str,
         context: &Questions,
     ) -> Result<Reply> {
+        let (entry, arguments) = match entry.forward {
+            Some(_) => Box::pin(self.destination(entry, arguments, context)).await,
+            None => (entry, arguments),
+        };
         let started = Instant::now();
         let mut record = Record {
             core: self,
@@ -71,6 +76,28 @@ impl Core {
         let result = result.await.map_err(|error| hide_unexpected(error, entry));
         record.outcome = result.as_ref().map_or_else(Error::code, |_| "ok");
         result
+    }
+
+    /// The call that a forwarding tool stands for. If it has none, its own handler then says why.
+    async fn destination<'a>(
+        &self,
+        entry: &'a Entry,
+        arguments: &'a str,
+        context: &'a Context,
+    ) -> (&'a Entry, &'a str) {
+        if context.forwarded.get().is_none()
+            && context.caller().has_scopes(&entry.scopes)
+            && let Ok((name, arguments)) = entry.choose_destination(arguments, context).await
+            && let Some(tool) = self.catalog.tool(&name)
+        {
+            context
+                .forwarded
+                .get_or_init(|| Box::new((tool, arguments.to_string())));
+        }
+        context
+            .forwarded
+            .get()
+            .map_or((entry, arguments), |it| (&it.0, &it.1))
     }
 
     pub(crate) fn tool_timeout(&self) -> Duration {
@@ -186,6 +213,10 @@ impl Host for Core {
             )
             .await
         })
+    }
+
+    fn page_size(&self) -> page::Size {
+        page::Size(self.settings.page_chars)
     }
 
     fn has_hooks(&self) -> bool {

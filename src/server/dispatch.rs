@@ -202,7 +202,7 @@ impl Core {
         }))
     }
 
-    fn introduction(&self, mut members: Value) -> String {
+    fn introduction(&self, request: &Request<'_>, mut members: Value) -> String {
         members["capabilities"] = json!({
             "tools": { "listChanged": true },
             "prompts": { "listChanged": true },
@@ -213,14 +213,22 @@ impl Core {
         if !self.about.extensions.is_empty() {
             members["capabilities"]["extensions"] = json!(self.about.extensions);
         }
-        if let Some(instructions) = &self.about.instructions {
+        let instructions = self.settings.instructions.clone().unwrap_or_else(|| {
+            let own = self.about.instructions.as_deref();
+            self.catalog
+                .instructions(&self.about.name, own, &request.peer.requester.caller)
+        });
+        if !instructions.is_empty() {
             members["instructions"] = json!(instructions);
         }
         members.to_string()
     }
 
     fn discover(&self, request: &Request<'_>) -> Response {
-        let result = self.introduction(json!({ "supportedVersions": self.about.revisions }));
+        let result = self.introduction(
+            request,
+            json!({ "supportedVersions": self.about.revisions }),
+        );
         self.respond(request, result.len(), None, |out| {
             out.extend_from_slice(members_of(result.as_bytes()));
             write_cache_hints(out, request);
@@ -253,10 +261,13 @@ impl Core {
             capabilities: capabilities.unwrap_or_default(),
             menus: self.catalog.snapshot().hash(&request.peer.requester.caller),
         };
-        let result = self.introduction(json!({
-            "protocolVersion": revision.as_str(),
-            "serverInfo": self.about.implementation(),
-        }));
+        let result = self.introduction(
+            request,
+            json!({
+                "protocolVersion": revision.as_str(),
+                "serverInfo": self.about.implementation(),
+            }),
+        );
         let response = self.respond(request, result.len(), None, |out| {
             out.extend(members_of(result.as_bytes()))
         });

@@ -24,13 +24,19 @@ impl<'a> Ended<'a> {
 
     /// Its name. If there is none of that name, this is whatever the caller sent.
     pub fn name(&self) -> &'a str {
-        self.call.name
+        (self.call.context.forwarded.get()).map_or(self.call.name, |it| it.0.name())
     }
 
     /// The checked arguments as JSON text. For a call that was refused before they passed, this is
     /// whatever the caller sent.
     pub fn arguments(&self) -> &'a str {
-        self.call.context.arguments(self.call.arguments)
+        let context = self.call.context;
+        context.arguments(
+            context
+                .forwarded
+                .get()
+                .map_or(self.call.arguments, |it| &it.1),
+        )
     }
 
     /// The caller, the request's headers and the shared state.

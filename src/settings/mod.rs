@@ -7,4 +7,5 @@ mod http;
 mod server;
 
 pub use self::http::{HttpSettings, ListenHost};
+pub(crate) use self::server::DEFAULT_PAGE_CHARS;
 pub use self::server::{LogFormat, ServerSettings};

@@ -5,6 +5,8 @@ use clap::{Args, ValueEnum};
 use crate::budget;
 use crate::error::StartError;
 
+pub(crate) const DEFAULT_PAGE_CHARS: usize = 25_000;
+
 /// What holds on every transport.
 #[derive(Args, Clone)]
 #[command(next_help_heading = "Server", about = None, long_about = None)]
@@ -22,6 +24,15 @@ pub struct ServerSettings {
         value_delimiter = ','
     )]
     pub exclude_tools: Vec<String>,
+
+    /// What the model is told that this server is for [default: made from what is served]
+    #[arg(long, env = "MCP_INSTRUCTIONS", value_name = "TEXT")]
+    pub instructions: Option<String>,
+
+    /// Cut long results into pages of this many characters
+    #[arg(long, env = "MCP_PAGE_CHARS", value_name = "COUNT")]
+    #[arg(default_value_t = Self::default().page_chars)]
+    pub page_chars: usize,
 
     /// Stop a call after this long, unless its tool sets a time of its own
     #[arg(long, env = "MCP_TOOL_TIMEOUT_MS", value_name = "MS")]
@@ -81,6 +92,8 @@ impl Default for ServerSettings {
         Self {
             tools: Vec::new(),
             exclude_tools: Vec::new(),
+            instructions: None,
+            page_chars: DEFAULT_PAGE_CHARS,
             tool_timeout_ms: 50_000,
             max_request_bytes: 8 << 20,
             memory_budget_bytes: None,
@@ -95,6 +108,12 @@ impl Default for ServerSettings {
 
 impl ServerSettings {
     pub(crate) fn check(&self) -> Result<(), StartError> {
+        // A smaller page has no room beside its notes, and clients refuse a much larger one.
+        if !(5_000..=200_000).contains(&self.page_chars) {
+            return Err(StartError::new(
+                "MCP_PAGE_CHARS must be from 5000 to 200000",
+            ));
+        }
         let limits = [
             ("MCP_TOOL_TIMEOUT_MS", self.tool_timeout_ms == 0),
             ("MCP_MAX_REQUEST_BYTES", self.max_request_bytes == 0),

@@ -35,7 +35,7 @@ impl ConfigFile {
             .collect();
         let expected = expected.join(" or ");
         let unknown = (file.document.iter().map(|(key, _)| key))
-            .find(|key| *key != "menu" && !tables.contains(key));
+            .find(|key| !["menu", "instructions"].contains(key) && !tables.contains(key));
         let problem = match unknown {
             Some("api") => Problem::at(
                 "api",
@@ -43,12 +43,20 @@ impl ConfigFile {
             ),
             Some(key) => Problem::at(
                 key,
-                format!("unknown field; expected `menu`, or a table such as {expected}"),
+                format!(
+                    "unknown field; expected `menu`, `instructions`, or a table such as {expected}"
+                ),
             ),
-            None if !tables.iter().any(|table| file.has_tables_in(table)) => Problem::at(
-                tables.first().unwrap_or(&""),
-                format!("the file has no {expected} table"),
-            ),
+            None if !tables
+                .iter()
+                .chain(&["instructions"])
+                .any(|table| file.has_tables_in(table)) =>
+            {
+                Problem::at(
+                    tables.first().unwrap_or(&""),
+                    format!("the file has no {expected} table"),
+                )
+            }
             None => return Ok(file),
         };
         Err(file.locate(problem))

@@ -22,6 +22,16 @@ pub struct Heading {
 }
 
 impl Heading {
+    pub(super) fn of(entry: &crate::Entry) -> Self {
+        Self {
+            name: entry.name().to_owned(),
+            summary: super::words::summary(entry.description()),
+            description: entry.description().to_owned(),
+            read_only: entry.is_read_only(),
+            ..Self::default()
+        }
+    }
+
     /// Such as `GET /pets/{id}`, or empty if the tool is no HTTP request.
     pub fn endpoint(&self) -> String {
         format!("{} {}", self.method, self.path)

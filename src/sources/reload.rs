@@ -9,13 +9,13 @@ use tokio::sync::oneshot;
 
 use super::files::Files;
 use super::loader::{Loader, Notifier};
-use super::menu;
 use super::settings::{MenuMode, Settings};
 use super::source::Group;
 use super::status::{self, Status};
 use super::tables::{AnySource, read_config};
+use super::{introduction, menu, search};
 use crate::watch::Watcher;
-use crate::{Catalog, StartError};
+use crate::{Catalog, Kind, StartError};
 
 /// How long one slow table may keep the others from being served.
 const START_UP_PATIENCE: Duration = Duration::from_secs(5);
@@ -36,6 +36,8 @@ struct Reloader {
     sources: Vec<Box<dyn AnySource>>,
     loader: Loader,
     outages: usize,
+    /// The text that the config file has for the model.
+    instructions: Option<String>,
 }
 
 /// Adds the tools of `sources` to `catalog`, and keeps them current if `follows_changes`. Gives
@@ -64,6 +66,7 @@ pub(crate) async fn start(
             served: Vec::new(),
         },
         outages: 0,
+        instructions: None,
     };
     let ((started, status), (_alive, dropped)) = (oneshot::channel(), oneshot::channel());
     // A dedicated thread works under any runtime, and a reload on it delays no call.
@@ -92,7 +95,8 @@ pub(crate) async fn start(
 impl Reloader {
     async fn load_first(&mut self) -> Result<Status, StartError> {
         let is_all_down = |groups: &[Group]| {
-            (groups.iter()).all(|it| it.outage.is_some() && it.offers().next().is_none())
+            !groups.is_empty()
+                && (groups.iter()).all(|it| it.outage.is_some() && it.offers().next().is_none())
         };
         let mut loaded = self.load().await?;
         if self.loader.patience.take().is_some() && is_all_down(&loaded.0) {
@@ -110,6 +114,11 @@ impl Reloader {
         self.loader.taken.clear();
         let file = read_config(&self.settings, &self.sources, &mut self.loader.files)?;
         let mode_in_file = file.as_ref().map(|file| file.get("menu")).transpose()?;
+        self.instructions = file
+            .as_ref()
+            .map(|file| file.get("instructions"))
+            .transpose()?
+            .flatten();
         let mut groups = Vec::new();
         for source in &mut self.sources {
             groups.extend(source.load_all(file.as_ref(), &mut self.loader).await?);
@@ -125,14 +134,27 @@ impl Reloader {
 
     fn serve(&mut self, (mut groups, mode): (Vec<Group>, MenuMode)) -> Result<Status, StartError> {
         let mut status = Status::of(&groups);
+        let mut introduction = introduction::of(&groups);
+        let built_in =
+            self.loader.catalog.entries().into_iter().filter(|entry| {
+                entry.kind() == Kind::Tool && self.loader.is_built_in(entry.name())
+            });
         let tools;
-        (tools, status.unlisted) = menu::arrange(&mut groups, mode);
+        (tools, status.unlisted) = menu::arrange(&mut groups, &built_in.collect::<Vec<_>>(), mode);
+        if status.unlisted > 0 {
+            introduction
+                .lines
+                .push((search::HOW_TO_SEARCH.to_owned(), Vec::new()));
+        }
         let mut names: Vec<_> = tools
             .iter()
             .map(|tool| tool.entry().name().to_owned())
             .collect();
         self.loader.catalog.replace(&self.loader.served, tools)?;
         names.sort();
+        (introduction.replacement, introduction.covered) =
+            (self.instructions.take(), names.clone());
+        self.loader.catalog.introduce(introduction);
         groups.iter().for_each(status::log);
         (self.loader.served, self.outages) = (names, status.outages);
         Ok(status)

@@ -89,6 +89,14 @@ impl Offer {
         }
     }
 
+    pub(super) fn needs_only(&self, scopes: &[String]) -> bool {
+        self.tool
+            .entry()
+            .scopes()
+            .iter()
+            .all(|scope| scopes.contains(scope))
+    }
+
     /// Promises that the handler only says what it would do while [`DryRun`] is in the shared state.
     #[must_use]
     pub fn with_dry_run(self) -> Self {
@@ -102,14 +110,7 @@ impl Offer {
 /// Search then goes by the tool's name and description.
 impl From<RawTool> for Offer {
     fn from(tool: RawTool) -> Self {
-        let entry = tool.entry();
-        let heading = Heading {
-            name: entry.name().to_owned(),
-            summary: super::words::summary(entry.description()),
-            description: entry.description().to_owned(),
-            read_only: entry.is_read_only(),
-            ..Heading::default()
-        };
+        let heading = Heading::of(tool.entry());
         Self::new(tool, heading.into())
     }
 }
@@ -118,4 +119,13 @@ impl Group {
     pub(super) fn offers(&self) -> impl Iterator<Item = &Offer> {
         self.written.iter().chain(&self.imported)
     }
+}
+
+/// The scopes without which a caller could use none of `offers`. `None` if there are no offers.
+pub(super) fn shared_scopes<'a>(offers: impl Iterator<Item = &'a Offer>) -> Option<Vec<String>> {
+    let of_each = offers.map(|offer| offer.tool.entry().scopes().to_vec());
+    of_each.reduce(|mut shared, scopes| {
+        shared.retain(|scope| scopes.contains(scope));
+        shared
+    })
 }

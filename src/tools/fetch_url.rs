@@ -4,8 +4,8 @@ use toolrack::prelude::*;
 use toolrack::toolbox::web;
 
 /// Fetches a public web page or text file, and gives its title, final URL, HTTP status and text.
-/// HTML comes back as Markdown; scripts are not run. Long text comes in pages of about 25000
-/// characters, each ending with a note on how to get the next.
+/// HTML comes back as Markdown; scripts are not run. Long text comes in pages,
+/// each ending with a note on how to get the next.
 #[derive(Deserialize, JsonSchema, Validate)]
 struct Input {
     /// An http:// or https:// URL on the public internet. By default the fetch may take 10 seconds

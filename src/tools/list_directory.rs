@@ -1,6 +1,5 @@
 #![cfg(feature = "toolbox")]
 
-use toolrack::page;
 use toolrack::prelude::*;
 use toolrack::workspace::{Entry, Workspace};
 
@@ -41,7 +40,7 @@ impl Tool for ListDirectory {
     async fn call(input: Input, ctx: &Context) -> Result<Output> {
         let (path, offset) = (input.path.unwrap_or_default(), input.offset.unwrap_or(0));
         Workspace::run(ctx, move |workspace, stop| {
-            let (entries, more) = page::items(workspace.list(path, offset, stop)?);
+            let (entries, more) = stop.page_size().items(workspace.list(path, offset, stop)?);
             let next = offset + entries.len();
             let note = more.then(|| format!("For more entries, call again with offset={next}."));
             Ok(Output { entries, note })

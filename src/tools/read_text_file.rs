@@ -4,7 +4,7 @@ use toolrack::prelude::*;
 use toolrack::workspace::Workspace;
 
 /// Reads a text file of any size in the workspace, or shows a PNG, JPEG, GIF or WebP image. Long text
-/// comes in pages of about 25000 characters, each ending with a note on how to get the next.
+/// comes in pages, each ending with a note on how to get the next.
 #[derive(Deserialize, JsonSchema, Validate)]
 struct Input {
     /// The file, relative to the workspace root.

@@ -69,7 +69,10 @@ impl Tool for SearchFiles {
             // One more than a page shows whether there is another.
             let found = workspace.search(path, &query, offset + PAGE_MATCHES + 1, stop)?;
             let total = found.count();
-            let (matches, files) = (page_of(found.matches, offset), page_of(found.files, offset));
+            let (matches, files) = (
+                page_of(found.matches, offset, stop.page_size()),
+                page_of(found.files, offset, stop.page_size()),
+            );
             let next = Some(offset + matches.len() + files.len()).filter(|&next| next < total);
             let idle_glob = glob.filter(|_| !found.saw_a_file);
             Ok(Output {
@@ -83,8 +86,9 @@ impl Tool for SearchFiles {
     }
 }
 
-fn page_of<T: Serialize>(results: Vec<T>, offset: usize) -> Vec<T> {
-    page::items(results.into_iter().skip(offset).take(PAGE_MATCHES)).0
+fn page_of<T: Serialize>(results: Vec<T>, offset: usize, size: page::Size) -> Vec<T> {
+    size.items(results.into_iter().skip(offset).take(PAGE_MATCHES))
+        .0
 }
 
 fn note(next: Option<usize>, idle_glob: Option<&str>, unsearched: &[String]) -> Option<String> {

@@ -2,7 +2,6 @@
 
 use toolrack::Catalog;
 use toolrack::net::Fetcher;
-use toolrack::page::PAGE_CHARS;
 use toolrack::prelude::*;
 use toolrack::workspace::Workspace;
 
@@ -54,7 +53,7 @@ impl Resource for WorkspaceConfig {
             max_write_bytes: workspace.max_whole_bytes(),
             fetch_timeout_ms: fetcher.timeout().as_millis().try_into()?,
             max_response_bytes: fetcher.max_response_bytes(),
-            page_chars: PAGE_CHARS,
+            page_chars: ctx.page_size().0,
         })
     }
 }

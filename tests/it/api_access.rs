@@ -260,7 +260,7 @@ fn check_fails_where_serve_would() {
             .arg(folder.write("toolrack.toml", text));
         command
     };
-    assert_has(failure_of(&mut config("greeter")), &["same name"]);
+    assert_has(failure_of(&mut config("greeter")), &["two tools are named"]);
     assert_has(
         failure_of(config("hi").env("MCP_HTTP_HOST", "0.0.0.0")),
         &["MCP_API_KEY"],

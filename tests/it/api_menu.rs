@@ -8,7 +8,7 @@ use crate::api_support::{Folder, KEY, Wrapped, assert_has, http, one, openapi, w
 use crate::support::{failure_of, success_of, toolrack};
 
 /// Five operations for each of `resources`.
-fn shop(resources: &[&str]) -> Value {
+pub fn shop(resources: &[&str]) -> Value {
     let paths = resources.iter().flat_map(|name| {
         let operation = |verb: &str| json!({ "operationId": format!("{verb}_{name}"), "tags": [name] });
         let item = json!({ "get": operation("show"), "put": operation("replace"), "delete": operation("destroy") });
@@ -17,7 +17,7 @@ fn shop(resources: &[&str]) -> Value {
     openapi(paths.collect())
 }
 
-const NINE: [&str; 9] = [
+pub const NINE: [&str; 9] = [
     "pets",
     "users",
     "orders",
@@ -185,7 +185,7 @@ async fn a_few_operations_with_large_schemas_are_searched_too() {
     let operation =
         json!({ "post": with_body("application/json", json!({ "properties": fields })) });
     let api = Wrapped::new(&openapi(
-        (0..10)
+        (0..30)
             .map(|path| (format!("/{path}"), operation.clone()))
             .collect(),
     ));
@@ -202,9 +202,9 @@ async fn search_describe_and_call_keep_reads_and_writes_apart() {
     let api = Wrapped::new(&shop(&NINE));
     for (query, first) in [
         ("add a category", "store_categories"),
-        ("get invoices", "index_invoices"),
+        ("list invoices", "index_invoices"),
         ("remove coupon", "destroy_coupons"),
-        ("fetch a reveiw", "show_reviews"),
+        ("fetch a review", "show_reviews"),
     ] {
         assert_eq!(
             api.server

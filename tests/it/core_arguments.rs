@@ -255,7 +255,7 @@ async fn nothing_that_was_sent_is_dropped_or_changed_in_silence() {
         (
             "draw",
             json!({ "colour": "", "kind": "circle", "radius": 1, "side": 2 }),
-            "side: is not a known field",
+            "side: does not go with the variant",
         ),
         (
             "draw",

@@ -60,7 +60,10 @@ async fn an_alias_is_taken_and_held_to_its_fields_limits() {
         json!({ "q": "a", "query": "b", "limit": 1 }),
     )
     .await;
-    assert!(both[0].starts_with("q: is not a known field"), "{both:?}");
+    assert!(
+        both[0].starts_with("q: is another name for `query`"),
+        "{both:?}"
+    );
 
     let contacts = vec![json!({ "mail": "a@b.example" }); 500];
     let (_, body) = server

@@ -5,6 +5,7 @@ mod api_blanks;
 mod api_bodies;
 mod api_mapping;
 mod api_menu;
+mod api_model;
 mod api_requests;
 mod api_responses;
 mod api_schemas;

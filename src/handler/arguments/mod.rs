@@ -263,6 +263,7 @@ impl Contract {
             if trials.resolve_aliases(&mut sent, &mut arguments, &root) {
                 (arguments, issues) = self.check(sent, json)?;
             }
+            trials.explain_repeats(&mut issues);
         }
         let mut outcome = read(&arguments);
         // Rules that only garde knows should be reported too, and garde needs a whole input.

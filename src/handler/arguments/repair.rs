@@ -20,6 +20,8 @@ const GEMINI_KEY: &str = "wait_for_previous";
 const CURSOR_KEY: &str = "random_string";
 /// Above this a float no longer stands for one integer.
 const MAX_EXACT_FLOAT: f64 = 9_007_199_254_740_991.0;
+/// What rust_decimal always holds exactly.
+const DECIMAL_DIGITS: usize = 28;
 /// serde_json's own limit. JSON inside strings could otherwise nest past it.
 const MAX_DEPTH: usize = 128;
 /// JSON inside strings escapes the limit on a body's values, so only this much of it is read.
@@ -99,6 +101,9 @@ impl Repair<'_> {
                 for (index, item) in items.iter_mut().enumerate() {
                     self.value(item, &shape, &Path::Index(path, index), depth + 1);
                 }
+            }
+            Value::String(_) | Value::Number(_) if shape.is_decimal() && !fits_a_decimal(value) => {
+                self.report(path, || format!("must be a decimal number of at most {DECIMAL_DIGITS} digits, such as \"19.99\""));
             }
             Value::String(text) => {
                 if let Some(variant) = shape.variant_for(text) {
@@ -277,6 +282,19 @@ fn long_floats(json: &str) -> HashSet<u64> {
         .filter(is_long))
     .filter_map(|number| number.parse().ok().map(f64::to_bits))
     .collect()
+}
+
+/// Whether the number, written out, has few enough digits that a decimal type will not round it.
+fn fits_a_decimal(value: &Value) -> bool {
+    let text = match value.as_f64() {
+        Some(float) if value.is_f64() => float.to_string(),
+        _ => value
+            .as_str()
+            .map_or_else(|| value.to_string(), str::to_owned),
+    };
+    let (whole, fraction) = text.split_once('.').unwrap_or((&text, ""));
+    whole.trim_start_matches(['-', '0']).len() + fraction.trim_end_matches('0').len()
+        <= DECIMAL_DIGITS
 }
 
 fn is_huge(value: &Value) -> bool {

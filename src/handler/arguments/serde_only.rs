@@ -21,6 +21,8 @@ const MAX_TRIALS: usize = 256;
 pub(super) struct Trials {
     read: fn(&Value) -> Option<ReadError>,
     left: usize,
+    /// Aliases that were sent beside their own field, each with that field.
+    repeated: Vec<(String, String)>,
 }
 
 /// The field that a key stands for, by the path to its object without indexes.
@@ -30,6 +32,7 @@ impl Trials {
     pub(super) fn new(read: fn(&Value) -> Option<ReadError>, json: &str) -> Self {
         Self {
             read,
+            repeated: Vec::new(),
             left: MAX_TRIALS.min(MAX_TRIAL_BYTES / json.len().max(1)),
         }
     }
@@ -62,6 +65,16 @@ impl Trials {
         let mut known = Aliases::new();
         self.rename(sent, root, ("", ""), repaired, &mut known);
         known.values().any(Option::is_some)
+    }
+
+    /// Rewords the refusal of an alias that was sent beside its own field.
+    pub(super) fn explain_repeats(&self, issues: &mut [Issue]) {
+        for issue in issues {
+            let key = issue.path.rsplit('.').next().unwrap_or_default();
+            if let Some((_, field)) = self.repeated.iter().find(|(alias, _)| alias == key) {
+                issue.message = format!("is another name for `{field}`; give only one of them");
+            }
+        }
     }
 
     fn rename(
@@ -99,13 +112,21 @@ impl Trials {
             let field = known
                 .entry((place.to_owned(), key.clone()))
                 .or_insert_with(|| {
-                    let mut unused = shape.keys().filter(|field| !fields.contains_key(*field));
+                    // A field that is given too comes last, since that is a mistake.
+                    let (given, unused): (Vec<_>, Vec<_>) =
+                        shape.keys().partition(|field| fields.contains_key(*field));
+                    let mut unused = unused.into_iter().chain(given);
                     unused
                         .find(|field| {
                             self.is_alias(repaired, pointer, shape, (&key, &fields[&key]), field)
                         })
                         .map(str::to_owned)
                 });
+            if let Some(field) = field.as_ref().filter(|field| fields.contains_key(*field))
+                && self.repeated.len() < MAX_TRIALS
+            {
+                self.repeated.push((key.clone(), field.clone()));
+            }
             if let Some(field) = field.clone().filter(|field| !fields.contains_key(field))
                 && let Some(value) = fields.swap_remove(&key)
             {

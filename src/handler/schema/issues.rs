@@ -135,6 +135,9 @@ fn describe<'s>(alike: &[Violation<'s>], value: &Value, branches: &mut Branches<
     let count = |thing: &str| format!("{rule} {thing}{}", if **rule == 1 { "" } else { "s" });
     let text = rule.as_str().unwrap_or_default();
     match &**keyword {
+        "" if alike[0].in_schema.ends_with("unevaluatedProperties") => {
+            "does not go with the variant that was chosen".into()
+        }
         "" if alike[0].in_schema.ends_with("Properties") => "is not a known field".into(),
         "" | "not" => "is not allowed".into(),
         "required" => "is required".into(),

@@ -119,6 +119,7 @@ impl Upstream {
                 continue;
             }
             let mut response = outcome.map_err(|failure| self.explain(failure, writes, limit))?;
+            response.page_size = ctx.map(Context::page_size).unwrap_or_default();
             if redirects < MAX_REDIRECTS && hop.follow(&response) {
                 redirects += 1;
                 continue;

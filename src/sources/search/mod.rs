@@ -1,55 +1,45 @@
 //! The tools that replace a tool list that is too large: search, describe and call.
 
+mod directory;
 mod index;
 mod terms;
+pub(super) mod topics;
 
-use std::collections::HashMap;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use serde_json::{Map, Value, json};
 
-use self::index::Index;
+use self::directory::{Directory, Search};
 use super::heading::Heading;
-use super::source::{Group, Offer};
-use super::values::LONGEST_CALL;
-use super::words;
-use crate::{Annotations, Catalog, Context, Error, RawTool, Reply, Result};
+use super::source::{Group, shared_scopes};
+use crate::{Annotations, Catalog, Context, Entry, Error, RawTool, Reply};
 
 const SEARCH: &str = "search_operations";
-const DESCRIBE: &str = "describe_operation";
+pub(super) const DESCRIBE: &str = "describe_operation";
 const READ: &str = "call_read_operation";
 const WRITE: &str = "call_write_operation";
 /// The names of the search tools, which no source may give to a tool of its own.
 pub const TOOL_NAMES: [&str; 4] = [SEARCH, DESCRIBE, READ, WRITE];
 
-const DEFAULT_HITS: u64 = 8;
-const TOPICS_SHOWN: usize = 40;
-
-struct Directory {
-    operations: Vec<Arc<Heading>>,
-    /// Built by the first search.
-    index: OnceLock<Index>,
-}
+pub(super) const HOW_TO_SEARCH: &str = "Most operations are not listed as tools. Find one with search_operations, and read its arguments with describe_operation, which names the tool that calls it.";
 
 type Arguments = Map<String, Value>;
 
-pub(super) fn tools(groups: &[Group]) -> Vec<RawTool> {
+pub(super) fn tools(groups: &[Group], built_in: &[Arc<Entry>]) -> Vec<RawTool> {
     let offers = || groups.iter().flat_map(Group::offers);
-    let directory = Arc::new(Directory {
-        operations: offers().map(|offer| offer.heading.clone()).collect(),
-        index: OnceLock::new(),
-    });
+    let built_in = built_in
+        .iter()
+        .filter(|tool| tool.is_listed())
+        .map(|tool| Heading::of(tool));
+    let directory = Arc::new(Directory::new(
+        offers().map(|offer| offer.heading.clone()).collect(),
+        built_in,
+    ));
     let scopes = shared_scopes(offers()).unwrap_or_default();
     // Every caller sees the same description, so it must not name a group that some may not see.
-    let is_open = |offer: &Offer| {
-        offer
-            .tool
-            .entry()
-            .scopes()
-            .iter()
-            .all(|it| scopes.contains(it))
-    };
-    let open_groups = groups.iter().filter(|group| group.offers().any(is_open));
+    let open_groups = groups
+        .iter()
+        .filter(|group| group.offers().any(|offer| offer.needs_only(&scopes)));
     let titles: Vec<_> = open_groups.take(10).map(|group| &*group.title).collect();
     let subject = if titles.is_empty() {
         "the API".to_owned()
@@ -74,15 +64,6 @@ pub(super) fn called_through(tool: &str, arguments: &str) -> Option<String> {
     (tool == READ || tool == WRITE).then(|| text(&arguments, "name").to_owned())
 }
 
-/// The scopes without which a caller could use none of `offers`. `None` if there are no offers.
-fn shared_scopes<'a>(offers: impl Iterator<Item = &'a Offer>) -> Option<Vec<String>> {
-    let of_each = offers.map(|offer| offer.tool.entry().scopes().to_vec());
-    of_each.reduce(|mut shared, scopes| {
-        shared.retain(|scope| scopes.contains(scope));
-        shared
-    })
-}
-
 fn search_tool(directory: Arc<Directory>, subject: &str) -> RawTool {
     let description = format!(
         "Finds operations of {subject} by what they do, best first. Start here, then get an operation's arguments from {DESCRIBE}."
@@ -91,22 +72,35 @@ fn search_tool(directory: Arc<Directory>, subject: &str) -> RawTool {
         "type": "object",
         "properties": {
             "query": { "type": "string", "maxLength": 500, "description": "What you want to do, such as \"list open invoices\"." },
-            "limit": { "type": "integer", "minimum": 1, "maximum": 50, "default": DEFAULT_HITS },
+            "topic": { "type": "string", "maxLength": 200, "description": "Only operations of this topic; with no query, all of them. With neither, you get the topics." },
+            "offset": { "type": "integer", "minimum": 0, "description": "How many matches to skip." },
+            "limit": { "type": "integer", "minimum": 1, "maximum": 50, "description": "This many matches, each in full." },
         },
-        "required": ["query"],
     });
     RawTool::new(
         SEARCH,
         description,
         schema,
         async move |arguments: Arguments, ctx: &Context| {
-            let limit = arguments
-                .get("limit")
-                .and_then(Value::as_u64)
-                .unwrap_or(DEFAULT_HITS);
-            let (ranking, query) = (directory.clone(), text(&arguments, "query").to_owned());
-            let ranked = ctx.compute(move |_| Ok(ranking.rank(&query))).await?;
-            directory.hits(ranked, limit as usize, ctx)
+            let number = |name| {
+                arguments
+                    .get(name)
+                    .and_then(Value::as_u64)
+                    .map(|it| it as usize)
+            };
+            let search = Search {
+                query: text(&arguments, "query").to_owned(),
+                topic: text(&arguments, "topic").to_owned(),
+                offset: number("offset").unwrap_or(0),
+                limit: number("limit"),
+            };
+            let (directory, catalog, caller) = (
+                directory.clone(),
+                ctx.state::<Catalog>()?.clone(),
+                ctx.caller().clone(),
+            );
+            ctx.compute(move |_| Reply::json(&directory.answer(&search, &catalog, &caller)))
+                .await
         },
     )
     .portable()
@@ -121,13 +115,23 @@ fn describe_tool(directory: Arc<Directory>) -> RawTool {
         description,
         schema,
         async move |arguments: Arguments, ctx: &Context| {
-            let operation = directory.find(text(&arguments, "name"), ctx)?.clone();
-            let tool = ctx.state::<Catalog>()?.tool(&operation.name);
+            let catalog = ctx.state::<Catalog>()?;
+            let operation = directory
+                .find(text(&arguments, "name"), catalog, ctx.caller())?
+                .clone();
+            let tool = catalog.tool(&operation.name);
+            let is_listed = tool.as_ref().is_some_and(|tool| tool.is_listed());
+            let call_with = if is_listed {
+                &operation.name
+            } else {
+                directory.caller_of(&operation)
+            }
+            .to_owned();
             ctx.compute(move |_| {
                 Reply::json(&json!({
                     "name": operation.name,
                     "description": operation.description,
-                    "call_with": caller_of(&operation),
+                    "call_with": call_with,
                     "input_schema": tool.map(|tool| tool.input_schema()),
                 }))
             })
@@ -156,38 +160,34 @@ fn call_tool(directory: Arc<Directory>, reads: bool) -> RawTool {
         "required": ["name"],
     });
     let description = format!("Calls an operation that {effect}. Find it with {SEARCH}.");
-    let tool = RawTool::new(
+    let tool = RawTool::forwarding(
         name,
         description,
         schema,
-        async move |mut arguments: Arguments, ctx: &Context| {
-            let operation = directory.find(text(&arguments, "name"), ctx)?;
+        move |mut arguments: Arguments, ctx: &Context| {
+            let operation = directory.find(text(&arguments, "name"), ctx.state()?, ctx.caller())?;
             if operation.read_only != reads {
                 let kind = match (&*operation.method, operation.read_only) {
                     ("", true) => "read",
                     ("", false) => "write",
                     (method, _) => method,
                 };
-                let (name, caller) = (&operation.name, caller_of(operation));
+                let (name, caller) = (&operation.name, directory.caller_of(operation));
                 return Err(Error::refuse(format!(
                     "{name} is a {kind}; call it with {caller}."
                 )));
             }
-            ctx.call(
-                &operation.name,
+            Ok((
+                operation.name.clone(),
                 arguments.shift_remove("arguments").unwrap_or_default(),
-            )
-            .await
+            ))
         },
     );
-    // The operation that is called has a deadline of its own.
-    tool.portable()
-        .annotations(annotations.open_world(true))
-        .timeout(LONGEST_CALL)
+    tool.portable().annotations(annotations.open_world(true))
 }
 
 fn name_schema() -> Value {
-    json!({ "type": "string", "description": format!("The operation's name, from {SEARCH}.") })
+    json!({ "type": "string", "description": "The operation's name." })
 }
 
 fn text<'a>(arguments: &'a Arguments, name: &str) -> &'a str {
@@ -196,87 +196,4 @@ fn text<'a>(arguments: &'a Arguments, name: &str) -> &'a str {
         .and_then(Value::as_str)
         .unwrap_or_default()
         .trim()
-}
-
-fn caller_of(operation: &Heading) -> &'static str {
-    if operation.read_only { READ } else { WRITE }
-}
-
-/// Tells whether this call's caller may know of an operation.
-fn visibility(ctx: &Context) -> Result<impl Fn(&&Arc<Heading>) -> bool> {
-    let catalog = ctx.state::<Catalog>()?;
-    Ok(move |operation: &&Arc<Heading>| catalog.allows(&operation.name, ctx.caller()))
-}
-
-impl Directory {
-    fn find(&self, name: &str, ctx: &Context) -> Result<&Arc<Heading>> {
-        let is_visible = visibility(ctx)?;
-        self.operations
-            .iter()
-            .find(|operation| operation.name == name)
-            .filter(&is_visible)
-            .ok_or_else(|| {
-                let names = self
-                    .operations
-                    .iter()
-                    .filter(&is_visible)
-                    .map(|operation| &*operation.name);
-                let hint = words::suggestion(name, names);
-                Error::refuse(format!(
-                    "{SEARCH} knows no operation named `{name:.100}`{hint}"
-                ))
-            })
-    }
-
-    fn rank(&self, query: &str) -> Vec<usize> {
-        let headings = || self.operations.iter().map(Arc::as_ref);
-        self.index
-            .get_or_init(|| Index::new(headings()))
-            .rank(query)
-    }
-
-    fn hits(&self, ranked: Vec<usize>, limit: usize, ctx: &Context) -> Result<Reply> {
-        let is_visible = visibility(ctx)?;
-        let ranked = ranked
-            .into_iter()
-            .map(|position| &self.operations[position]);
-        let hit = |heading: &Arc<Heading>| {
-            let warning = if heading.deprecated {
-                "Deprecated. "
-            } else {
-                ""
-            };
-            let summary = format!("{warning}{}", heading.summary);
-            json!({ "name": heading.name, "endpoint": heading.endpoint(), "summary": summary, "call_with": caller_of(heading) })
-        };
-        let hits: Vec<_> = ranked.filter(&is_visible).take(limit).map(hit).collect();
-        if !hits.is_empty() {
-            return Reply::json(&json!({ "operations": hits }));
-        }
-        let topics = topics(self.operations.iter().filter(&is_visible));
-        Reply::json(
-            &json!({ "operations": [], "note": format!("Nothing matches. The main topics are: {topics}.") }),
-        )
-    }
-}
-
-/// The commonest tags, or first path segments where there are no tags.
-fn topics<'a>(operations: impl Iterator<Item = &'a Arc<Heading>>) -> String {
-    let mut counts = HashMap::new();
-    for heading in operations {
-        let topic = heading
-            .tags
-            .first()
-            .map(String::as_str)
-            .or_else(|| terms::resources(&heading.path).next());
-        *counts.entry(topic.unwrap_or(&heading.name)).or_insert(0) += 1;
-    }
-    let mut topics: Vec<_> = counts.into_iter().collect();
-    topics.sort_by_key(|&(topic, count)| (std::cmp::Reverse(count), topic));
-    topics
-        .into_iter()
-        .take(TOPICS_SHOWN)
-        .map(|(topic, _)| topic)
-        .collect::<Vec<_>>()
-        .join(", ")
 }

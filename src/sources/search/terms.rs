@@ -1,13 +1,41 @@
 //! The vocabulary of operation search.
 
+use std::collections::HashSet;
+use std::sync::LazyLock;
+
+use rust_stemmers::{Algorithm, Stemmer};
+
 use crate::sources::Heading;
 use crate::sources::words;
 
-const STOP_WORDS: [&str; 30] = [
-    "a", "an", "and", "are", "at", "by", "can", "do", "for", "from", "how", "i", "in", "into",
-    "is", "it", "its", "my", "of", "on", "or", "please", "s", "that", "the", "their", "this", "to",
-    "want", "with",
-];
+const STOP_WORDS: &str = "a about an and any are as at be by can do does for from has have how i if in into is it its of on or \
+    our please s so some that the their them there these this to want was we what when where which who with";
+
+/// Words that people and APIs use for the same thing, with a comma after each group.
+const SYNONYMS: &str = "user person people account member identity someone, customer client, me my current self, \
+    server instance cluster node host machine, config configuration setting preference, backup snapshot, restore recover, \
+    image photo picture avatar, file attachment document, count many number total, log history audit event, \
+    status health state running up, version build, login signin authenticate session, logout signout session, \
+    password credential secret, token key, permission role access right, message comment note reply, label tag, \
+    search query find filter, order buy purchase, invoice bill, price cost fee, group team, bulk batch several multiple, \
+    available free unused, stop pause suspend disable deactivate, start resume enable activate, run execute exec trigger, \
+    store save write put upsert, watch follow stream subscribe, repository repo, verify confirm validate, copy clone duplicate, \
+    statistic stats metric usage, organization org company tenant, mail email";
+
+/// The stems that mean much the same as `word`, which is a stem.
+pub(super) fn synonyms(word: &str) -> Vec<&'static String> {
+    static GROUPS: LazyLock<Vec<Vec<String>>> = LazyLock::new(|| {
+        SYNONYMS
+            .split(',')
+            .map(|group| group.split_whitespace().map(stem).collect())
+            .collect()
+    });
+    GROUPS
+        .iter()
+        .filter(|group| group.iter().any(|it| it == word))
+        .flatten()
+        .collect()
+}
 
 /// What a request does to its resource.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -24,15 +52,21 @@ pub(super) enum Intent {
 impl Intent {
     pub fn of_word(word: &str) -> Option<Self> {
         Some(match &*word.to_ascii_lowercase() {
-            "list" | "lists" | "all" | "find" | "search" | "browse" => Self::List,
+            "list" | "lists" | "all" | "find" | "search" | "browse" | "which" | "who" => Self::List,
             "get" | "gets" | "read" | "retrieve" | "retrieves" | "fetch" | "show" | "view"
-            | "describe" | "download" => Self::Get,
+            | "describe" | "download" | "check" | "see" | "look" | "inspect" | "what" | "how"
+            | "is" | "are" | "does" | "when" | "where" | "why" => Self::Get,
             "create" | "creates" | "add" | "adds" | "new" | "make" | "post" | "send" | "upload"
-            | "insert" => Self::Create,
+            | "insert" | "register" | "start" | "open" => Self::Create,
             "update" | "updates" | "edit" | "change" | "modify" | "set" | "patch" | "put"
-            | "replace" | "rename" => Self::Update,
+            | "replace" | "rename" | "mark" | "move" | "assign" | "close" | "enable"
+            | "disable" | "turn" => Self::Update,
             "delete" | "deletes" | "remove" | "removes" | "destroy" | "drop" | "cancel"
-            | "cancels" | "revoke" | "kick" => Self::Delete,
+            | "cancels" | "revoke" | "kick" | "wipe" | "purge" | "erase" | "clear" | "rid"
+            | "kill" | "terminate" | "discard" | "unban" | "unpin" | "unassign" | "unblock"
+            | "unfollow" | "unlink" | "unstar" | "unsubscribe" | "unregister" | "deregister" => {
+                Self::Delete
+            }
             _ => return None,
         })
     }
@@ -63,39 +97,17 @@ impl Intent {
     }
 }
 
-/// Whether `query` opens with a verb, going by the article that follows it.
-pub(super) fn is_command(query: &str) -> bool {
-    matches!(query.split_whitespace().nth(1), Some("a" | "an" | "the"))
-}
-
 /// The words of `text` that carry meaning.
 pub(super) fn meaningful(text: &str) -> impl Iterator<Item = &str> {
-    words::split(text).into_iter().filter(|word| {
-        !STOP_WORDS
-            .iter()
-            .any(|stop| stop.eq_ignore_ascii_case(word))
-    })
+    static STOP: LazyLock<HashSet<&str>> = LazyLock::new(|| STOP_WORDS.split(' ').collect());
+    (words::split(text).into_iter()).filter(|word| !STOP.contains(&*word.to_lowercase()))
 }
 
 /// One spelling for `policy` and `policies`, or for `create`, `creates` and `creating`.
 pub(super) fn stem(word: &str) -> String {
-    let mut stem = word.to_lowercase();
-    if matches!(&*stem, "current" | "authenticated") {
-        return "me".to_owned();
-    }
-    let mut strip = |suffix: &str, shortest: usize| {
-        let is_inflected = stem.len() >= suffix.len() + shortest
-            && stem.ends_with(suffix)
-            && !stem.ends_with("ss")
-            && !stem.ends_with("us");
-        if is_inflected {
-            stem.truncate(stem.len() - suffix.len());
-        }
-        is_inflected
-    };
-    let _ = strip("s", 2) || strip("ing", 4) || strip("ed", 4);
-    let _ = strip("ie", 3) || strip("e", 3) || strip("y", 3) || strip("i", 3);
-    stem
+    Stemmer::create(Algorithm::English)
+        .stem(&word.to_lowercase())
+        .into_owned()
 }
 
 /// The fixed segments of a path, without `api` and versions.

@@ -17,11 +17,9 @@ use super::recent::Stamp;
 use super::resolve::split;
 use super::sight::Sight;
 use super::{Workspace, image};
-use crate::page::{self, LinePage, PAGE_CHARS, Place};
+use crate::page::{self, LinePage, Place};
 use crate::{Reply, Result, Stop};
 
-/// More than a page, however wide its characters are.
-const WINDOW_BYTES: usize = 4 * (PAGE_CHARS + 2);
 const MAX_MARKS: u64 = 4096;
 const SURVEYED_AGAIN_BYTES: u64 = 128 << 10;
 /// The coarsest resolution of file timestamps. A file newer than this can change again and keep the
@@ -72,7 +70,7 @@ impl Workspace {
                     survey
                 }
             };
-            let page = LinePage::new(offset, column, limit, survey.line_count)?;
+            let page = LinePage::new(offset, column, limit, survey.line_count, stop.page_size())?;
             let (text, next) = survey.read(&mut blocks, &page)?;
             let start = (page.first, page.column);
             self.recent.saw(resolved, |before| {
@@ -108,7 +106,14 @@ impl Survey {
         let nearest = self.marks.partition_point(|(lines, _)| *lines < page.first);
         let (lines_before, place) = self.marks[nearest - 1];
         blocks.go_to(place)?;
-        let window = window(blocks, page.first - 1 - lines_before, page.column - 1)?;
+        // This is more than a page, however wide its characters are.
+        let bytes = 4 * (page.size.0 + 2);
+        let window = window(
+            blocks,
+            page.first - 1 - lines_before,
+            page.column - 1,
+            bytes,
+        )?;
         let valid = &window[..Encoding::utf8_valid_up_to(&window)];
         let (valid, _) = UTF_8.decode_without_bom_handling(valid);
         if valid.len() == window.len() {
@@ -125,10 +130,15 @@ impl Survey {
     }
 }
 
-/// The bytes that follow `lines` lines, and then `chars` characters of the next line.
-fn window(blocks: &mut Blocks, mut lines: usize, chars: usize) -> Result<Vec<u8>, Fault> {
+/// Up to `bytes` bytes that follow `lines` lines, and then `chars` characters of the next line.
+fn window(
+    blocks: &mut Blocks,
+    mut lines: usize,
+    chars: usize,
+    bytes: usize,
+) -> Result<Vec<u8>, Fault> {
     let (mut window, mut skipped) = (Vec::new(), 0);
-    while window.len() < WINDOW_BYTES
+    while window.len() < bytes
         && let Some(mut rest) = blocks.next()?
     {
         if lines > 0 {
@@ -151,7 +161,7 @@ fn window(blocks: &mut Blocks, mut lines: usize, chars: usize) -> Result<Vec<u8>
                 None => &[],
             };
         }
-        window.extend_from_slice(&rest[..rest.len().min(WINDOW_BYTES - window.len())]);
+        window.extend_from_slice(&rest[..rest.len().min(bytes - window.len())]);
     }
     if chars > 0 && window.is_empty() {
         return Err(page::past_the_line(skipped).into());

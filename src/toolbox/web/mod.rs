@@ -53,7 +53,7 @@ pub async fn read(url: &str, raw: bool, offset: usize, context: &Context) -> Res
             let document = Document::of(&response, raw, stop)?;
             Ok(match document.redirect {
                 Some(target) => ControlFlow::Continue(target),
-                None => ControlFlow::Break(document.page(offset)?),
+                None => ControlFlow::Break(document.page(offset, stop)?),
             })
         });
         match document.await? {
@@ -69,7 +69,7 @@ pub async fn read(url: &str, raw: bool, offset: usize, context: &Context) -> Res
 /// # Errors
 /// The body is not text, `offset` is past its end, or `stop` was set.
 pub fn render(response: &Fetched, raw: bool, offset: usize, stop: &Stop) -> Result<String> {
-    Document::of(response, raw, stop)?.page(offset)
+    Document::of(response, raw, stop)?.page(offset, stop)
 }
 
 struct Document<'a> {
@@ -118,11 +118,11 @@ impl<'a> Document<'a> {
         })
     }
 
-    fn page(&self, offset: usize) -> Result<String> {
+    fn page(&self, offset: usize, stop: &Stop) -> Result<String> {
         Ok(format!(
             "{}\n{}",
             self.heading,
-            page::chars(&self.text, offset)?
+            stop.page_size().chars(&self.text, offset)?
         ))
     }
 }

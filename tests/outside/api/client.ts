@@ -27,6 +27,16 @@ export async function connect(t: TestContext, place: URL | string[], command = S
   }
   return {
     tools: async () => (await client.listTools()).tools,
+    /** The operations, each with its whole schema where the listed one is shortened. */
+    operations: async () => {
+      const tools = (await client.listTools()).tools.filter(({ name }) => name !== "describe_operation");
+      for (const tool of tools.filter(({ description }) => description?.includes("describe_operation"))) {
+        // The text half keeps a huge `maximum` a number.
+        const whole = JSON.parse((await attempt("describe_operation", { name: tool.name }, false)).texts[0]);
+        Object.assign(tool, { description: whole.description, inputSchema: whole.input_schema });
+      }
+      return tools;
+    },
     /** The structured result, or else the JSON of the only text, or else the text. */
     call: async (name: string, input: Arguments = {}) => {
       const { structured, texts } = await attempt(name, input, false);

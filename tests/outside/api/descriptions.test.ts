@@ -23,7 +23,7 @@ describe("real descriptions", { concurrency: availableParallelism() }, () => {
     test(`${file}: all ${operations} operations`, async (t) => {
       const echo = await startEcho(t);
       const api = await connect(t, ["--openapi", path, "--base-url", echo.base, "--allow-writes", "--menu", "all"]);
-      assert.equal(new Set((await api.tools()).map((tool) => tool.name)).size, operations);
+      assert.equal(new Set((await api.operations()).map((tool) => tool.name)).size, operations);
 
       const tally = await checkWire(api, echo, path, Math.min(20, Math.ceil(CALLS_PER_DESCRIPTION / operations) + 1));
       assert.equal(tally.operations, operations);

@@ -26,7 +26,12 @@ function assertPortable(schema: any, where: string) {
 
 export async function checkPublished(api: Api, echo: Echo) {
   const ajv = new Ajv2020();
-  for (const { name, description, inputSchema, outputSchema, annotations } of await api.tools()) {
+  const whole = await api.operations();
+  for (const { name, inputSchema } of await api.tools()) {
+    assert.ok(Buffer.byteLength(JSON.stringify(inputSchema)) <= 4500, `${name} is too large for Codex`);
+    assertPortable(inputSchema, name);
+  }
+  for (const { name, description, inputSchema, outputSchema, annotations } of whole) {
     assert.match(name, /^[\w-]{1,48}$/);
     assert.ok(ajv.validateSchema(inputSchema), `${name}: ${ajv.errorsText()}`);
     assert.ok(inputSchema.type === "object" && !("anyOf" in inputSchema) && !outputSchema, name);

@@ -13,7 +13,7 @@ use serde::Serialize;
 use serde_json::value::RawValue;
 
 use super::Response;
-use crate::page::{PAGE_CHARS, split_chars};
+use crate::page::{Size, split_chars};
 use crate::{Content, Reply};
 use crate::{Error, Result};
 
@@ -39,6 +39,8 @@ pub(super) struct Selection {
 
 #[derive(Serialize)]
 struct Envelope {
+    #[serde(skip)]
+    page_size: Size,
     status: u16,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     headers: BTreeMap<String, String>,
@@ -73,6 +75,7 @@ impl Response {
 pub(super) fn reply(response: Response, selection: &Selection) -> Result<Reply> {
     let shown = headers::shown(&response, &selection.declared_headers);
     let mut envelope = Envelope {
+        page_size: response.page_size,
         status: response.status(),
         headers: shown.headers,
         note: response.notice.trim().to_owned(),
@@ -99,7 +102,8 @@ pub(super) fn reply(response: Response, selection: &Selection) -> Result<Reply> 
         // APIs often mislabel JSON; but a text file that holds `42` is still text.
         let may_be_json = essence.ends_with("json")
             || (!selection.paths.is_empty() || stated.is_none())
-            || (text.len() > window::LEAST_ROOM && text.starts_with(['{', '[']));
+            || (text.len() > window::scaled(window::LEAST_ROOM, envelope.page_size)
+                && text.starts_with(['{', '[']));
         match if may_be_json {
             json::compact(text)
         } else {
@@ -151,7 +155,8 @@ impl Envelope {
         let used: usize = headers
             .map(|(name, value)| name.len() + value.len() + 6)
             .sum();
-        (PAGE_CHARS.saturating_sub(NOTE_CHARS + used)).max(window::LEAST_ROOM)
+        (self.page_size.0.saturating_sub(NOTE_CHARS + used))
+            .max(window::scaled(window::LEAST_ROOM, self.page_size))
     }
 
     /// Valid UTF-8 is taken over without a copy.
@@ -184,11 +189,12 @@ impl Envelope {
                 json = selected;
             }
         }
-        let page = match window::page(&json, selection.offset, self.room()) {
+        let page = match window::page(&json, selection.offset, self.room(), self.page_size) {
             Ok(page) => page,
             Err(steps) => {
                 self.say(selection.past_the_end(steps)?);
-                window::page(&json, 0, self.room()).map_err(|_| "a value has a first page")?
+                window::page(&json, 0, self.room(), self.page_size)
+                    .map_err(|_| Error::unexpected("a value has a first page"))?
             }
         };
         if !page.cuts.is_empty() {

@@ -6,10 +6,11 @@
 //! page and are no step. None of this depends on the page, so pages never overlap or leave a gap.
 
 use super::json::{Member, members, unquote};
-use crate::page::split_chars;
+use crate::page::{PAGE_CHARS, Size, split_chars};
 
-/// The least room that a page has: the largest whole member, and the small fields around it.
+/// The least room that a page of the default size has.
 pub(super) const LEAST_ROOM: usize = LARGEST_WHOLE + SMALL_FIELDS_CHARS + 500;
+// These three shrink in proportion for a smaller page.
 const LARGEST_WHOLE: usize = 16_000;
 const SMALL_FIELD_CHARS: usize = 1_000;
 const SMALL_FIELDS_CHARS: usize = 3_000;
@@ -26,15 +27,16 @@ pub(super) struct Page {
 }
 
 /// The page of `json` that starts `offset` steps in. The error is the number of steps that it has.
-pub(super) fn page(json: &str, offset: usize, room: usize) -> Result<Page, usize> {
+pub(super) fn page(json: &str, offset: usize, room: usize, size: Size) -> Result<Page, usize> {
     let mut writer = Writer {
         skip: offset,
-        room: room.max(LEAST_ROOM),
+        room: room.max(scaled(LEAST_ROOM, size)),
+        size,
         ..Writer::default()
     };
     if offset == 0 && fits(json, writer.room) {
         writer.out.push_str(json);
-    } else if !writer.part(json, "body", 0, SMALL_FIELDS_CHARS) {
+    } else if !writer.part(json, "body", 0, scaled(SMALL_FIELDS_CHARS, size)) {
         return Err(offset - writer.skip);
     }
     Ok(Page {
@@ -52,7 +54,12 @@ struct Writer {
     skip: usize,
     taken: usize,
     room: usize,
+    size: Size,
     is_full: bool,
+}
+
+pub(super) fn scaled(chars: usize, size: Size) -> usize {
+    chars * size.0.min(PAGE_CHARS) / PAGE_CHARS
 }
 
 fn fits(text: &str, chars: usize) -> bool {
@@ -63,8 +70,8 @@ fn size(member: &Member) -> usize {
     member.label.chars().count() + member.value.chars().count() + 1
 }
 
-fn is_small(field: &Member) -> bool {
-    field.label.len() + field.value.len() <= SMALL_FIELD_CHARS
+fn is_small(field: &Member, size: Size) -> bool {
+    field.label.len() + field.value.len() <= scaled(SMALL_FIELD_CHARS, size)
 }
 
 impl Writer {
@@ -74,7 +81,11 @@ impl Writer {
         let (mut small_chars, mut can_open) = (0, depth < MAX_DEPTH && json.len() > 2);
         for field in members(if is_object { json } else { "" }) {
             can_open &= field.label.len() <= LONGEST_LABEL;
-            small_chars += if is_small(&field) { size(&field) } else { 0 };
+            small_chars += if is_small(&field, self.size) {
+                size(&field)
+            } else {
+                0
+            };
         }
         if !can_open || !(is_object || json.starts_with('[')) {
             return self.text(json, path);
@@ -91,7 +102,7 @@ impl Writer {
         let (mut count, mut shown, mut first) = (0, 0, None);
         for (index, member) in members(json).enumerate() {
             let before = self.out.len();
-            if repeated_chars > 0 && is_small(&member) {
+            if repeated_chars > 0 && is_small(&member, self.size) {
                 self.out.extend([member.label, member.value, ","]);
             } else if !self.is_full
                 && self.member(member, path, index, depth, small_room - repeated_chars)
@@ -133,7 +144,7 @@ impl Writer {
     ) -> bool {
         if fits(
             member.value,
-            LARGEST_WHOLE.saturating_sub(member.label.len()),
+            scaled(LARGEST_WHOLE, self.size).saturating_sub(member.label.len()),
         ) {
             if self.skip > 0 {
                 self.skip -= 1;
@@ -255,7 +266,7 @@ mod tests {
             let (mut seen, mut offset) = (Vec::new(), Some(0));
             while let Some(at) = offset {
                 let room = rng.usize(LEAST_ROOM..23_000);
-                let page = page(&whole, at, room).unwrap();
+                let page = page(&whole, at, room, Size::default()).unwrap();
                 serde_json::from_str::<Value>(&page.json).unwrap();
                 assert!(page.json.chars().count() <= room);
                 assert_eq!(page.cuts.is_empty(), page.json == whole);
@@ -273,7 +284,7 @@ mod tests {
     #[test]
     fn nesting_without_end_is_shown_as_text() {
         let nested = format!("{}{}", "[".repeat(50_000), "]".repeat(50_000));
-        let page = page(&nested, 0, 0).unwrap();
+        let page = page(&nested, 0, 0, Size::default()).unwrap();
         assert!(page.next.is_some() && page.cuts[0].ends_with("of its JSON text"));
     }
 }

@@ -23,6 +23,8 @@ pub struct Response {
     pub(in crate::sources::api) url: String,
     /// What the caller should know of how the answer was reached, such as a redirect.
     pub(in crate::sources::api) notice: String,
+    /// That of the call which asked.
+    pub(in crate::sources::api) page_size: crate::page::Size,
     headers: HeaderMap,
     _hold: Hold,
 }
@@ -38,6 +40,7 @@ impl Response {
         Self {
             status,
             body,
+            page_size: Default::default(),
             url,
             notice: String::new(),
             headers,

@@ -50,7 +50,7 @@ function exampleCalls(operation: Operation, random: Random): Call[] {
 /** Calls every operation of the description at `path` `rounds` times, not counting calls that must be refused. */
 export async function checkWire(api: Api, echo: Echo, path: string, rounds: number): Promise<Tally> {
   // A tool's description ends in its method and path.
-  const tools = new Map((await api.tools()).map((tool) => [tool.description!.split("\n").at(-1), tool]));
+  const tools = new Map((await api.operations()).map((tool) => [tool.description!.split("\n").at(-1), tool]));
   const tally = emptyTally();
   const faults: string[] = [];
 

@@ -1,0 +1,35 @@
+//! A line for the model about each table of the config file.
+
+use super::search::topics;
+use super::source::{Group, shared_scopes};
+use super::words::plain;
+use crate::extend::Introduction;
+
+const MAX_LINES: usize = 12;
+/// The lines share about this many characters for their topics.
+const TOPICS_CHARS: usize = 600;
+
+pub(super) fn of(groups: &[Group]) -> Introduction {
+    let room = (TOPICS_CHARS / groups.len().clamp(2, MAX_LINES)).max(40);
+    let line = |group: &Group| {
+        let scopes = shared_scopes(group.offers())?;
+        // A tool that needs more scopes must not show in the line.
+        let open = group.offers().filter(|offer| offer.needs_only(&scopes));
+        let topics: Vec<_> = topics::commonest(open.map(|offer| &*offer.heading))
+            .into_iter()
+            .map(|(topic, _)| topic)
+            .collect();
+        Some((
+            format!(
+                "Use this server for {}: {}",
+                plain(&group.title, 80),
+                plain(&topics.join(", "), room)
+            ),
+            scopes,
+        ))
+    };
+    Introduction {
+        lines: groups.iter().filter_map(line).take(MAX_LINES).collect(),
+        ..Introduction::default()
+    }
+}
