@@ -15,6 +15,7 @@ const URL: &str = "http://localhost:8080/mcp";
 const SECRET: &str = "s3cret_value_0123456789";
 const CURSOR: &str = ".cursor/mcp.json";
 const CODEX: &str = ".codex/config.toml";
+const OPENCODE: &str = "opencode.json";
 
 /// A home folder with a project in it.
 struct Home(TempDir);
@@ -48,9 +49,16 @@ impl Home {
             .arg("install")
             .args(args.split(' '))
             .current_dir(self.path(""));
-        for variable in ["HOME", "USERPROFILE", "APPDATA", "XDG_CONFIG_HOME"] {
+        for variable in [
+            "HOME",
+            "USERPROFILE",
+            "APPDATA",
+            "LOCALAPPDATA",
+            "XDG_CONFIG_HOME",
+        ] {
             command.env(variable, self.0.path());
         }
+        command.env_remove("CODEX_HOME");
         command
     }
 
@@ -91,6 +99,12 @@ fn each_client_gets_its_own_spelling_and_the_token_by_variable() {
             "mcp_servers",
             json!({ "url": URL, "bearer_token_env_var": "MCP_API_KEY" }),
         ),
+        (
+            "opencode",
+            OPENCODE,
+            "mcp",
+            json!({ "type": "remote", "url": URL, "headers": { "Authorization": "Bearer {env:MCP_API_KEY}" } }),
+        ),
     ] {
         let home = Home::new();
         let report = output_of(home.install(client).env("MCP_API_KEY", SECRET));
@@ -110,6 +124,14 @@ fn the_url_follows_the_http_settings() {
         ("--port 9 --path /x", "http://localhost:9/x"),
         ("--host ::1", "http://[::1]:8080/mcp"),
         ("--host 0.0.0.0", URL),
+        (
+            "--port 0 --public-url https://rack.example/a",
+            "https://rack.example/a",
+        ),
+        (
+            "--public-url https://rack.example/a --url http://localhost:9/b",
+            "http://localhost:9/b",
+        ),
         (
             "--url https://tools.example/mcp",
             "https://tools.example/mcp",
@@ -371,10 +393,14 @@ fn a_token_goes_when_the_origin_changes() {
     let cursor = json!({ "mcpServers": { "toolrack": { "url": "http://localhost:8080/mcp", "headers": {
         "authorization": "Bearer ${env:LOCAL}", "X-Api-Key": "LOCAL", "X-Team": "blue",
     } } } });
+    let opencode = json!({ "mcp": { "toolrack": { "type": "remote", "url": URL, "oauth": { "clientSecret": "LOCAL" }, "headers": {
+        "X-One": "{env:LOCAL}", "X-Two": "{file:LOCAL}", "X-Team": "blue",
+    } } } });
     let codex = "[mcp_servers.toolrack]\nurl = 'http://localhost:8080/mcp'\nbearer_token_env_var = 'LOCAL'\nhttp_headers = { X-Team = 'blue' }\n";
     for (client, file, config) in [
         ("cursor", ".cursor/mcp.json", cursor.to_string()),
         ("codex", ".codex/config.toml", codex.to_owned()),
+        ("opencode", OPENCODE, opencode.to_string()),
     ] {
         for (url, is_kept) in [
             ("http://localhost:8080/other", true),
@@ -396,5 +422,156 @@ fn a_token_goes_when_the_origin_changes() {
             assert_eq!(home.text(file).contains("LOCAL"), is_kept);
             assert!(home.text(file).contains("blue"));
         }
+    }
+}
+
+#[test]
+fn the_public_url_is_given_the_servers_own_key() {
+    let home = Home::new();
+    let url = "https://rack.example/mcp";
+    output_of(
+        home.install("codex")
+            .env("MCP_PUBLIC_URL", url)
+            .env("MCP_API_KEY", SECRET),
+    );
+    assert_eq!(
+        home.config(CODEX)["mcp_servers"]["toolrack"],
+        json!({ "url": url, "bearer_token_env_var": "MCP_API_KEY" })
+    );
+    let message = failure_of(&mut home.install(&format!("codex --public-url {url}?key={SECRET}")));
+    assert!(message.contains("no user, query"), "{message}");
+}
+
+#[test]
+fn codex_home_moves_the_global_config() {
+    let home = Home::new();
+    for (variable, file) in [
+        ("", "../.codex/config.toml"),
+        ("moved", "moved/config.toml"),
+    ] {
+        let report = output_of(home.install("codex --global").env("CODEX_HOME", variable));
+        assert_eq!(home.config(file)["mcp_servers"]["toolrack"]["url"], URL);
+        assert!(
+            !report.contains("trust") && report.contains("approval_mode"),
+            "{report}"
+        );
+    }
+    let report = output_of(home.install("codex").env("CODEX_HOME", home.path("moved")));
+    let global = home.path("moved").join("config.toml");
+    assert!(
+        report.contains(&format!("add to {}:", global.display())),
+        "{report}"
+    );
+    assert!(home.path(CODEX).exists());
+}
+
+#[test]
+fn trust_and_approval_are_explained_every_time_and_never_granted() {
+    let remedy = |report: String| {
+        let lines: Vec<_> = report.lines().filter(|it| it.starts_with("    ")).collect();
+        lines.join("\n")
+    };
+    let home = Home::new();
+    let project = home.path("").components().as_path().display().to_string();
+    for _ in 0..2 {
+        let report = output_of(&mut home.install("codex --name my.rack"));
+        assert!(
+            report.contains(r#"under [mcp_servers."my.rack"]"#),
+            "{report}"
+        );
+        assert_eq!(
+            toml_edit::de::from_str::<Value>(&remedy(report)).unwrap()["projects"][&project],
+            json!({ "trust_level": "trusted", "default_tools_approval_mode": "approve" })
+        );
+        let members = remedy(output_of(&mut home.install("gemini")));
+        assert_eq!(
+            serde_json::from_str::<Value>(&format!("{{{members}}}")).unwrap(),
+            json!({ &project: "TRUST_FOLDER" })
+        );
+    }
+    assert_eq!(
+        home.config(CODEX),
+        json!({ "mcp_servers": { "my.rack": { "url": URL } } })
+    );
+    assert!(!home.text(".gemini/settings.json").contains("trust"));
+    assert_eq!(fs::read_dir(&home.0).unwrap().count(), 1);
+
+    let report = output_of(&mut home.install("codex --stdio"));
+    assert!(
+        report.contains("required = true") && !home.text(CODEX).contains("required"),
+        "{report}"
+    );
+
+    let printed = home.install("codex --print").output().unwrap();
+    assert!(
+        String::from_utf8(printed.stderr)
+            .unwrap()
+            .contains("trust_level")
+    );
+    assert!(
+        !String::from_utf8(printed.stdout)
+            .unwrap()
+            .contains("trust_level")
+    );
+    let report = output_of(&mut home.install("gemini --global"));
+    assert!(
+        report.contains("TRUST_FOLDER") && report.contains("--allowed-mcp-server-names"),
+        "{report}"
+    );
+}
+
+#[test]
+fn opencode_switches_between_url_and_stdio() {
+    let before = json!({ "mcp": { "toolrack": {
+        "type": "remote", "url": "http://localhost:9/mcp", "oauth": false, "timeout": 5,
+    } } });
+    let home = Home::with(OPENCODE, before.to_string());
+    let entry = || home.config(OPENCODE)["mcp"]["toolrack"].take();
+    let report = output_of(&mut home.install("opencode"));
+    assert!(
+        entry()["oauth"] == false && !report.contains("old token"),
+        "{report}"
+    );
+
+    output_of(&mut home.install(&format!("opencode --stdio --state-key {SECRET}")));
+    let mut local = entry();
+    let command = local["command"].take();
+    assert!(PathBuf::from(command[0].as_str().unwrap()).is_file() && command[1] == "stdio");
+    assert_eq!(
+        local,
+        json!({
+            "type": "local", "command": null, "timeout": 5,
+            "environment": { "MCP_STATE_KEY": "{env:MCP_STATE_KEY}" },
+        })
+    );
+
+    output_of(&mut home.install("opencode"));
+    assert_eq!(
+        entry(),
+        json!({ "type": "remote", "url": URL, "timeout": 5 })
+    );
+}
+
+#[test]
+fn opencode_gets_the_entry_in_the_file_that_is_in_use() {
+    let jsonc = "opencode.jsonc";
+    let home = Home::with(jsonc, "// Mine.\n{}\n");
+    output_of(&mut home.install("opencode"));
+    assert!(home.text(jsonc).starts_with("// Mine.") && home.text(jsonc).contains(URL));
+    assert!(!home.path(OPENCODE).exists());
+
+    fs::write(home.path(OPENCODE), r#"{"mcp":{"old":{"type":"local"}}}"#).unwrap();
+    output_of(&mut home.install("opencode --name old"));
+    assert!(home.text(OPENCODE).contains(URL) && !home.text(jsonc).contains("old"));
+
+    for (variable, folder) in [("", "../.config"), ("moved", "moved")] {
+        output_of(
+            home.install("opencode --global")
+                .env("XDG_CONFIG_HOME", variable),
+        );
+        assert!(
+            home.text(&format!("{folder}/opencode/{OPENCODE}"))
+                .contains(URL)
+        );
     }
 }

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use clap::ValueEnum;
 
 use super::edit::{Edit, Setting};
+use super::places;
 use crate::cli::{Failure, Result};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -16,6 +17,7 @@ pub(super) enum Client {
     Vscode,
     Codex,
     Gemini,
+    Opencode,
 }
 
 /// How the client reaches the server. Secrets appear only as the names of their variables.
@@ -43,15 +45,24 @@ impl Connection {
 }
 
 /// Keys that only make sense with one kind of connection. Clients reject an entry that mixes them.
-const URL_KEYS: [&str; 6] = [
+const URL_KEYS: [&str; 7] = [
     "url",
     "httpUrl",
     "headers",
+    "oauth",
     "bearer_token_env_var",
     "http_headers",
     "env_http_headers",
 ];
-const STDIO_KEYS: [&str; 6] = ["command", "args", "env", "env_vars", "envFile", "cwd"];
+const STDIO_KEYS: [&str; 7] = [
+    "command",
+    "args",
+    "env",
+    "environment",
+    "env_vars",
+    "envFile",
+    "cwd",
+];
 
 impl Client {
     pub(super) fn title(self) -> &'static str {
@@ -62,6 +73,7 @@ impl Client {
             Self::Vscode => "VS Code",
             Self::Codex => "Codex",
             Self::Gemini => "Gemini CLI",
+            Self::Opencode => "opencode",
         }
     }
 
@@ -74,14 +86,15 @@ impl Client {
             Self::Vscode => "In VS Code, run \"MCP: List Servers\" and start the server.",
             Self::Codex => "Start a new Codex session.",
             Self::Gemini => "Start Gemini CLI again.",
+            Self::Opencode => "Start opencode again.",
         }
     }
 
-    pub(super) fn config_file(self, global: bool) -> Result<PathBuf> {
+    pub(super) fn config_file(self, global: bool, name: &str) -> Result<PathBuf> {
         let file = match self {
-            Self::ClaudeDesktop => {
-                return Ok(app_data()?.join("Claude/claude_desktop_config.json"));
-            }
+            Self::ClaudeDesktop => return places::claude_desktop(),
+            Self::Opencode => return places::opencode(global, [self.servers_key(), name]),
+            Self::Codex if global => return places::codex_global(),
             Self::ClaudeCode | Self::Vscode if global => {
                 return Err(Failure::from(format!(
                     "{} is set up per project; leave out --global, or name a file with --file",
@@ -94,13 +107,19 @@ impl Client {
             Self::Codex => ".codex/config.toml",
             Self::Gemini => ".gemini/settings.json",
         };
-        Ok(if global { home()? } else { env::current_dir()? }.join(file))
+        Ok(if global {
+            places::home()?
+        } else {
+            env::current_dir()?
+        }
+        .join(file))
     }
 
     pub(super) fn servers_key(self) -> &'static str {
         match self {
             Self::Vscode => "servers",
             Self::Codex => "mcp_servers",
+            Self::Opencode => "mcp",
             _ => "mcpServers",
         }
     }
@@ -111,6 +130,7 @@ impl Client {
         match self {
             Self::Cursor | Self::Vscode => Some(format!("${{env:{variable}}}")),
             Self::ClaudeCode | Self::Gemini => Some(format!("${{{variable}}}")),
+            Self::Opencode => Some(format!("{{env:{variable}}}")),
             Self::ClaudeDesktop | Self::Codex => None,
         }
     }
@@ -124,6 +144,8 @@ impl Client {
         match (self, is_url) {
             (Self::ClaudeCode | Self::Vscode | Self::Gemini, true) => set(&["type"], "http".into()),
             (Self::ClaudeCode | Self::Vscode, false) => set(&["type"], "stdio".into()),
+            (Self::Opencode, true) => set(&["type"], "remote".into()),
+            (Self::Opencode, false) => set(&["type"], "local".into()),
             _ => stale.push("type"),
         }
         match connection {
@@ -150,11 +172,19 @@ impl Client {
                 args,
                 secret_variables,
             } => {
-                set(&["command"], command.into());
-                set(&["args"], Setting::List(args.clone()));
+                let variables_key = if self == Self::Opencode {
+                    let line = [command].into_iter().chain(args).cloned().collect();
+                    set(&["command"], Setting::List(line));
+                    stale.push("args");
+                    "environment"
+                } else {
+                    set(&["command"], command.into());
+                    set(&["args"], Setting::List(args.clone()));
+                    "env"
+                };
                 for variable in secret_variables {
                     if let Some(reference) = self.reference(variable) {
-                        set(&["env", variable], reference.into());
+                        set(&[variables_key, variable], reference.into());
                     }
                 }
                 if self == Self::Codex && !secret_variables.is_empty() {
@@ -165,22 +195,5 @@ impl Client {
         }
         edits.extend(stale.into_iter().map(|key| Edit::new(&[key], None)));
         edits
-    }
-}
-
-fn home() -> Result<PathBuf> {
-    env::home_dir()
-        .ok_or_else(|| Failure::from("there is no home folder; name the config with --file"))
-}
-
-fn app_data() -> Result<PathBuf> {
-    let (variable, in_home) = match env::consts::OS {
-        "macos" => return Ok(home()?.join("Library/Application Support")),
-        "windows" => ("APPDATA", "AppData/Roaming"),
-        _ => ("XDG_CONFIG_HOME", ".config"),
-    };
-    match env::var_os(variable).filter(|folder| !folder.is_empty()) {
-        Some(folder) => Ok(folder.into()),
-        None => Ok(home()?.join(in_home)),
     }
 }

@@ -1,10 +1,12 @@
 //! `toolrack install`.
 
+mod advice;
 mod client;
 mod edit;
 mod file;
 mod given;
 mod json;
+mod places;
 mod stale_tokens;
 mod toml;
 
@@ -31,7 +33,7 @@ pub(super) struct Install {
     /// Have the client start the server itself, with the options given here
     #[arg(long)]
     stdio: bool,
-    /// Where the server runs [default: from the HTTP options]
+    /// Where the server runs [default: the public URL, or else from the HTTP options]
     #[arg(long, conflicts_with = "stdio")]
     url: Option<String>,
     /// The variable that holds the client's token [default: MCP_API_KEY, if a key is set]
@@ -57,11 +59,11 @@ impl Install {
     pub(super) fn run(&self, builder: Builder) -> Result<()> {
         let server_name = builder.about.name.clone();
         let client = self.client;
+        let name = self.name.as_deref().unwrap_or(&server_name);
         let path = self
             .file
             .clone()
-            .map_or_else(|| client.config_file(self.global), Ok)?;
-        let name = self.name.as_deref().unwrap_or(&server_name);
+            .map_or_else(|| client.config_file(self.global, name), Ok)?;
         let connection = self.connection(builder)?;
         let edits = client.edits(&connection);
         let format = if client == Client::Codex {
@@ -71,10 +73,15 @@ impl Install {
         };
         let entry = [client.servers_key(), name];
         let shown = path.display();
+        let advice = advice::steps(client, &connection, &path, entry);
         if self.print {
             // Print only this entry, since the rest of the file may hold other servers' secrets.
             eprintln!("For {shown}:");
-            return terminal::print(&edit::apply(format, "", entry, &edits)?.0);
+            terminal::print(&edit::apply(format, "", entry, &edits)?.0)?;
+            for step in advice {
+                eprintln!("{step}");
+            }
+            return Ok(());
         }
 
         let refuse = |why: String| {
@@ -93,9 +100,12 @@ impl Install {
         let edits: Vec<_> = stale.into_iter().chain(edits).collect();
         let (after, made) = edit::apply(format, &before, entry, &edits).map_err(refuse)?;
         if made.is_empty() {
-            return terminal::print(&format!(
+            // Whoever runs this twice may be looking for the reason that no tool appears.
+            let mut report = vec![format!(
                 "`{name}` in {shown} is up to date; nothing changed."
-            ));
+            )];
+            report.extend(advice);
+            return terminal::print(&report.join("\n"));
         }
         file::replace(&path, &after).map_err(|error| refuse(error.to_string()))?;
         let mut report = vec![format!("Wrote `{name}` to {shown}")];
@@ -107,6 +117,7 @@ impl Install {
             Client::ClaudeDesktop => format!("Claude Desktop cannot refer to variables: add {variable} to the entry's `env` yourself."),
             _ => format!("{} needs {variable} in its environment.", client.title()),
         }));
+        report.extend(advice);
         report.push(client.next_step().to_owned());
         terminal::print(&report.join("\n"))
     }
@@ -158,6 +169,9 @@ impl Install {
             return is_web
                 .then(|| url.clone())
                 .ok_or_else(|| Failure::from("--url must start with http:// or https://"));
+        }
+        if let Some(url) = &http.public_url {
+            return Ok(url.to_string());
         }
         let address = match (http.host, http.port) {
             (_, 0) => {

@@ -43,7 +43,11 @@ pub(super) fn removals(
     }
     let own = entry
         .iter()
-        .filter(|(key, _)| TOKEN_KEYS.contains(&key.as_str()));
+        .filter(|(key, _)| TOKEN_KEYS.contains(&key.as_str()))
+        // opencode's `"oauth": false` is a switch, and holds no credential.
+        .filter(|(key, text)| {
+            text.is_some() || !document.members(&[servers, name, key]).is_empty()
+        });
     let mut edits: Vec<_> = own.map(|(key, _)| Edit::new(&[key], None)).collect();
     for table in HEADER_TABLES {
         let headers = document.members(&[servers, name, table]);
@@ -55,10 +59,12 @@ pub(super) fn removals(
     edits
 }
 
-/// A value that comes from an environment variable is assumed to be a secret.
+/// A value that comes from an environment variable or a file is assumed to be a secret.
 fn is_secret(header: &str, value: &str) -> bool {
     let header = header.to_ascii_lowercase();
     SECRET_WORDS.iter().any(|word| header.contains(word))
-        || value.contains('$')
+        || ["$", "{env:", "{file:"]
+            .iter()
+            .any(|mark| value.contains(mark))
         || value.starts_with("Bearer ")
 }
