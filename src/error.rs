@@ -48,6 +48,11 @@ pub(crate) enum Cause {
     CannotAnswer(Capability),
     /// The handler has questions that the client has yet to answer.
     Unanswered,
+    /// The call goes on as this job.
+    Running {
+        job: Box<str>,
+        progress: Box<str>,
+    },
 }
 
 /// One bad field of an input.
@@ -134,6 +139,19 @@ impl Error {
         Self(Cause::Unexpected(error))
     }
 
+    /// The same failure, for a job's result that is asked for more than once.
+    pub(crate) fn duplicate(&self) -> Self {
+        Self(match &self.0 {
+            Cause::Logged(reference, _) => Cause::Logged(*reference, "see the log".into()),
+            Cause::Invalid(issues) => Cause::Invalid(issues.clone()),
+            Cause::Upstream(message) => Cause::Upstream(message.clone()),
+            Cause::UpstreamTimedOut(message) => Cause::UpstreamTimedOut(message.clone()),
+            Cause::TimedOut(limit) => Cause::TimedOut(*limit),
+            Cause::Cancelled => Cause::Cancelled,
+            _ => Cause::Refused(self.to_string()),
+        })
+    }
+
     pub(crate) fn status(&self) -> Status {
         match &self.0 {
             Cause::Forbidden(scopes) => Status::NeedsScopes(scopes.clone()),
@@ -145,6 +163,7 @@ impl Error {
 
     fn class(&self) -> (&'static str, u16) {
         match self.0 {
+            Cause::Running { .. } => ("running", 202),
             Cause::BadJson(_) => ("invalid_json", 400),
             Cause::Invalid(_) => ("invalid_input", 400),
             Cause::Forbidden(_) => ("insufficient_scope", 403),
@@ -221,6 +240,17 @@ impl fmt::Display for Error {
                 f,
                 "The call did not finish within {limit:?} and was stopped. What it had begun may have taken effect."
             ),
+            Cause::Running { job, progress } => {
+                let progress = if progress.is_empty() {
+                    String::new()
+                } else {
+                    format!(" ({progress})")
+                };
+                write!(
+                    f,
+                    "The job is still running{progress}. Do not start it again: call wait_for_job with job=\"{job}\" to get its result."
+                )
+            }
             Cause::Cancelled => f.write_str("The call was cancelled."),
             Cause::Overloaded(setting) => {
                 write!(

@@ -57,6 +57,8 @@ mod transport;
 pub mod extend;
 
 // The optional parts. They use only what the core makes public.
+#[cfg(any(all(unix, feature = "dev"), feature = "scripts", feature = "mount"))]
+mod child;
 #[cfg(feature = "_https")]
 mod http_client;
 #[cfg(any(feature = "dev", feature = "sources"))]
@@ -90,7 +92,8 @@ pub use clap;
 pub use error::{Error, Issue, Refusal, Result, StartError};
 pub use handler::{
     Annotations, Answer, Caller, Completion, Content, Context, Entry, Icon, Input, IntoReply, Kind,
-    Meta, Prompt, Questions, RawTool, Reply, Resource, Root, State, Stop, Structured, Tool, page,
+    Meta, Prompt, Questions, RawTool, Reply, Resource, Root, State, Stop, Structured, TaskUse,
+    Tool, page,
 };
 pub use protocol::{Capability, LogLevel};
 pub use server::{About, Call, Ended, Server};

@@ -17,6 +17,8 @@ require() {
 }
 
 status=0
-require 2026-07-28 37 json-schema-2020-12 http-header-validation http-custom-header-server-validation
+require 2026-07-28 37 json-schema-2020-12 http-header-validation http-custom-header-server-validation \
+    tasks-{lifecycle,capability-negotiation,wire-fields,request-state-removal,mrtr-input,request-headers} \
+    tasks-{dispatch-and-envelope,required-task-error,mrtr-composition}
 require 2025-11-25 30 json-schema-2020-12
 exit $status

@@ -6,6 +6,7 @@ mod prompts;
 mod questions;
 mod resources;
 mod schemas;
+mod tasks;
 mod tools;
 
 use std::process::ExitCode;

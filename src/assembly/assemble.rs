@@ -8,7 +8,7 @@ use super::features::refuse_variables_of_missing_features;
 use super::settings::Settings;
 use crate::catalog::ToolFilter;
 use crate::error::Cause;
-use crate::extend::{Authenticator, Budget};
+use crate::extend::{Authenticator, Budget, Protected};
 use crate::handler::{Notice, Registration, apps};
 use crate::server::Parts;
 use crate::{Catalog, Entry, Error, Routes, Server, StartError, State};
@@ -67,11 +67,13 @@ impl Builder {
         let mut state = State::default();
         state.insert(catalog.clone());
         state.insert(self.about.clone());
+        state.insert(Protected::default());
         #[cfg(feature = "metrics")]
         state.insert(crate::metrics::Upstreams::default());
         #[cfg(feature = "toolbox")]
         {
-            state.insert(open_workspace(&settings, purpose.is_public)?);
+            let programs = state.get::<Protected>()?.clone();
+            state.insert(open_workspace(&settings, purpose.is_public)?.protecting(programs));
             state.insert(crate::net::Fetcher::new(&settings.fetch)?.within(budget.clone()));
         }
         let gate = cfg_select! {
@@ -98,8 +100,9 @@ impl Builder {
         if !self.is_bare {
             let sources = self.take_sources(&settings)?;
             let running =
-                crate::sources::start(&settings.sources, sources, &catalog, !purpose.is_brief);
-            state.insert(running.await?);
+                crate::sources::start(&settings.sources, sources, &state, !purpose.is_brief)
+                    .await?;
+            state.insert(running);
         }
         catalog.filter().warn_of_unmatched();
         if !self.is_bare {
@@ -134,12 +137,26 @@ impl Builder {
     #[cfg(feature = "sources")]
     pub(crate) fn take_sources(
         &mut self,
-        #[cfg_attr(not(feature = "api"), expect(unused_variables))] settings: &Settings,
+        #[cfg_attr(
+            not(any(feature = "api", feature = "scripts")),
+            expect(unused_variables)
+        )]
+        settings: &Settings,
     ) -> Result<Vec<Box<dyn crate::sources::AnySource>>, StartError> {
-        #[cfg(feature = "api")]
-        self.sources
-            .insert(0, Box::new(crate::api::Apis::new(&settings.api)?));
-        Ok(std::mem::take(&mut self.sources))
+        #[cfg(feature = "scripts")]
+        let (scripts, commands) = crate::sources::scripts::sources(&settings.scripts)?;
+        let stock: Vec<Box<dyn crate::sources::AnySource>> = vec![
+            #[cfg(feature = "api")]
+            Box::new(crate::api::Apis::new(&settings.api)?),
+            #[cfg(feature = "scripts")]
+            Box::new(commands),
+            #[cfg(feature = "scripts")]
+            Box::new(scripts),
+        ];
+        Ok(stock
+            .into_iter()
+            .chain(std::mem::take(&mut self.sources))
+            .collect())
     }
 }
 

@@ -4,7 +4,7 @@
 use crate::StartError;
 
 /// Each feature, whether it is built in, and the variables, flags and commands that need it.
-const FEATURES: [(&str, bool, &str); 7] = [
+const FEATURES: [(&str, bool, &str); 8] = [
     (
         "oauth",
         cfg!(feature = "oauth"),
@@ -33,6 +33,11 @@ const FEATURES: [(&str, bool, &str); 7] = [
         "sources",
         cfg!(feature = "sources"),
         "MCP_CONFIG --config MCP_MENU --menu check --dry-run",
+    ),
+    (
+        "scripts",
+        cfg!(feature = "scripts"),
+        "MCP_SCRIPTS --scripts MCP_MAX_CHILDREN --max-children --lang",
     ),
     ("dev", cfg!(feature = "dev"), "dev new init"),
     ("install", cfg!(feature = "install"), "install completions"),

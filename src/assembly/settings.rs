@@ -39,6 +39,9 @@ pub struct Settings {
     /// The config file and the menu.
     #[cfg(feature = "sources")]
     pub sources: crate::sources::Settings,
+    /// A folder of scripts to serve, and the limit on running programs.
+    #[cfg(feature = "scripts")]
+    pub scripts: crate::sources::scripts::Settings,
     /// One API to serve without a config file.
     #[cfg(feature = "api")]
     pub api: crate::api::Settings,
@@ -111,6 +114,8 @@ impl Settings {
                 &mut self.api,
                 #[cfg(feature = "sources")]
                 &mut self.sources,
+                #[cfg(feature = "scripts")]
+                &mut self.scripts,
             ],
         }
     }

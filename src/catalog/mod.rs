@@ -14,6 +14,7 @@ pub(crate) use self::filter::ToolFilter;
 pub use self::instructions::Introduction;
 pub(crate) use self::snapshot::{List, Snapshot};
 use crate::error::{Error, Result};
+use crate::handler::jobs::{WAIT_FOR_JOB, wait_for_job};
 use crate::handler::{Caller, Entry, Kind};
 
 /// A stream that falls further behind than this is told that everything has changed.
@@ -140,6 +141,22 @@ impl Catalog {
         let _ = self.0.changes.send(change);
     }
 
+    /// Lists `wait_for_job` while some tool is long-running. After that it stays callable, for the jobs
+    /// that are left.
+    fn offer_waiting(&self, entries: &mut Vec<Arc<Entry>>) -> Result<()> {
+        let (is_needed, before) = (entries.iter().any(|it| it.is_long_running), entries.len());
+        entries.retain(|entry| !(entry.is_gateway && entry.name == WAIT_FOR_JOB));
+        if is_needed || entries.len() < before {
+            let mut tool = Entry {
+                is_listed: is_needed,
+                ..wait_for_job()
+            };
+            tool.vet().map_err(Error::unexpected)?;
+            entries.extend(self.0.filter.admits_entry(&tool).then(|| tool.into()));
+        }
+        Ok(())
+    }
+
     /// Says whether anything changed.
     fn edit(&self, is_removed: impl Fn(&Entry) -> bool, mut added: Vec<Entry>) -> Result<bool> {
         for entry in &mut added {
@@ -167,7 +184,12 @@ impl Catalog {
             .into_iter()
             .filter(|kind| is_touched(*kind))
             .collect();
-        let after = Snapshot::new(kept.into_iter().chain(added.into_iter().map(Arc::new)))?;
+        let mut entries: Vec<_> = kept
+            .into_iter()
+            .chain(added.into_iter().map(Arc::new))
+            .collect();
+        self.offer_waiting(&mut entries)?;
+        let after = Snapshot::new(entries.into_iter())?;
         self.0.current.store(Arc::new(after));
         changed
             .iter()

@@ -30,7 +30,7 @@ pub(super) struct Call {
     /// Print the result or the failure exactly as `POST /invoke/<tool>` gives it
     #[arg(long)]
     json: bool,
-    /// Print the HTTP request that an API tool would send, with credentials masked, and send nothing
+    /// Print the request that a tool would send, with credentials masked, or the command that it would run
     #[cfg(feature = "sources")]
     #[arg(long)]
     dry_run: bool,
@@ -40,7 +40,9 @@ pub(super) struct Call {
 
 impl Call {
     pub(super) async fn run(&self, builder: Builder) -> Result<()> {
-        let settings = self.options.settings(&builder)?;
+        let mut settings = self.options.settings(&builder)?;
+        // A job would end with this process, so the command waits for it.
+        settings.server.job_wait_ms = u64::MAX;
         #[cfg(feature = "sources")]
         let builder = if self.dry_run {
             builder.state(DryRun)

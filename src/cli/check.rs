@@ -19,13 +19,11 @@ pub(super) async fn run(builder: Builder, settings: &Settings) -> Result<()> {
     .await?;
     server.routes()?;
     let Some(Running { status, .. }) = server.state().get()? else {
-        return Err("There is nothing to check; name a config file with --config, or an API with --openapi.".into());
+        return Err("There is nothing to check; name a config file with --config, scripts with --scripts, or an API with --openapi.".into());
     };
     terminal::print(&status.report(server.catalog()))?;
     if !status.is_complete() {
-        return Err(
-            "some tools are missing; a server would start without them, and try again".into(),
-        );
+        return Err("some tools are missing; a server would start without them".into());
     }
     Ok(())
 }

@@ -53,13 +53,13 @@ enum Command {
     Serve(Options<true>),
     /// Serve MCP over standard input and output
     Stdio(Options<false>),
-    /// Report what --openapi or --config would serve, without serving it
+    /// Report what --config, --openapi or --scripts would serve, without serving it
     #[cfg(feature = "sources")]
     Check(Options<true>),
     /// Serve over HTTP, and rebuild on every save while clients stay connected
     #[cfg(all(unix, feature = "dev"))]
     Dev(dev::Dev),
-    /// Write a tool file, with a test, into src/tools
+    /// Write a tool file, with a test, into src/tools, or with --lang a script
     #[cfg(feature = "dev")]
     New(new::New),
     /// Start a server of your own, in a new folder

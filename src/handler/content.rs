@@ -37,6 +37,9 @@ enum Block {
 }
 
 impl Content {
+    /// In base64 this is 5 MB, the most that some models take.
+    pub const MAX_IMAGE_BYTES: usize = 3_750_000;
+
     fn new(block: Block) -> Self {
         Self {
             block,
@@ -58,6 +61,32 @@ impl Content {
             kind: "image",
             base64,
             mime: mime.into(),
+        })
+    }
+
+    /// The type of the PNG, JPEG, GIF or WebP image that starts with these 12 or more bytes. Models refuse
+    /// a picture whose stated type is wrong.
+    pub fn image_type(start: &[u8]) -> Option<&'static str> {
+        Some(match start {
+            [0x89, b'P', b'N', b'G', b'\r', b'\n', 0x1a, b'\n', ..] => "image/png",
+            [0xff, 0xd8, 0xff, ..] => "image/jpeg",
+            [b'G', b'I', b'F', b'8', b'7' | b'9', b'a', ..] => "image/gif",
+            [
+                b'R',
+                b'I',
+                b'F',
+                b'F',
+                _,
+                _,
+                _,
+                _,
+                b'W',
+                b'E',
+                b'B',
+                b'P',
+                ..,
+            ] => "image/webp",
+            _ => return None,
         })
     }
 
@@ -126,6 +155,14 @@ impl Content {
     pub fn icon(mut self, icon: Icon) -> Self {
         self.icons.push(icon);
         self
+    }
+
+    pub(super) fn bytes(&self) -> usize {
+        let (Block::Text(body)
+        | Block::Media { base64: body, .. }
+        | Block::Resource { body, .. }
+        | Block::Link { uri: body, .. }) = &self.block;
+        size_of::<Self>() + body.len()
     }
 
     pub(super) fn default_meta(&mut self, meta: &Meta) {

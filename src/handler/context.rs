@@ -14,6 +14,7 @@ use tokio::sync::{OwnedSemaphorePermit, broadcast};
 
 use super::caller::Caller;
 use super::entry::{Act, Entry, Running};
+use super::jobs::Job;
 use super::outbox::Outbox;
 use super::page;
 use super::reply::Reply;
@@ -79,6 +80,9 @@ pub struct Context {
     pub(crate) depth: u8,
     /// The tool and the arguments that a forwarding tool chose.
     pub(crate) forwarded: OnceCell<Box<(Arc<Entry>, String)>>,
+    /// Whether the handler is past its questions.
+    pub(crate) has_acted: Cell<bool>,
+    job: Option<Arc<Job>>,
     last_progress: Cell<f64>,
     /// The arguments after repair, if they needed a closer look and a hook wants them.
     checked: OnceCell<Box<str>>,
@@ -100,6 +104,8 @@ impl Context {
             deadline: Cell::new(None),
             depth: 0,
             forwarded: OnceCell::new(),
+            has_acted: false.into(),
+            job: None,
             last_progress,
             checked: OnceCell::new(),
         }
@@ -123,6 +129,35 @@ impl Context {
             depth: self.depth + 1,
             ..nested
         }
+    }
+
+    /// The same context, for a call that may outlive its request.
+    pub(super) fn for_job(&self, job: Arc<Job>) -> Self {
+        let copy = Self::new(
+            self.host.clone(),
+            self.requester.clone(),
+            self.listener.clone(),
+            self.capabilities,
+        );
+        Self {
+            job: Some(job),
+            ..copy
+        }
+    }
+
+    pub(super) fn keep_arguments_of(&self, other: &Self) {
+        if let Some(checked) = other.checked.get() {
+            self.checked.get_or_init(|| checked.clone());
+        }
+    }
+
+    /// Whether anybody would see a report of [`progress`](Self::progress).
+    pub fn wants_progress(&self) -> bool {
+        self.job.is_some()
+            || self
+                .listener
+                .as_ref()
+                .is_some_and(|it| it.progress_token.is_some())
     }
 
     pub(super) fn keep_arguments(&self, checked: &Map<String, Value>) {
@@ -222,11 +257,8 @@ impl Context {
         turn: Option<OwnedSemaphorePermit>,
         work: impl FnOnce(&Stop) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        let wants_progress = self
-            .listener
-            .as_ref()
-            .is_some_and(|it| it.progress_token.is_some());
-        let (reporter, reports) = wants_progress
+        let (reporter, reports) = self
+            .wants_progress()
             .then(|| broadcast::channel(REPORTS_KEPT))
             .unzip();
         let stop = Stop::new(
@@ -310,6 +342,9 @@ impl Context {
             total: Option<f64>,
             #[serde(skip_serializing_if = "str::is_empty")]
             message: &'a str,
+        }
+        if let Some(job) = &self.job {
+            job.note_progress(done, total, message);
         }
         if let Some(Listener {
             outbox,

@@ -16,6 +16,7 @@ use super::questions::Questions;
 use super::reply::Reply;
 use super::schema::{items, mirrored_params};
 use super::stats::Stats;
+use super::tool::TaskUse;
 use crate::error::Result;
 use crate::protocol::{MirroredParam, UriTemplate};
 
@@ -26,6 +27,7 @@ pub(crate) type Act<'a> = std::pin::Pin<&'a mut (dyn Future<Output = Result<Repl
 /// Takes its own entry, and the arguments as JSON text.
 type Handler = dyn for<'a> Fn(&'a Entry, &'a str, &'a Questions) -> Running<'a> + Send + Sync;
 
+type Ask = dyn Fn(&Map<String, Value>, &Questions) -> Result<()> + Send + Sync;
 /// Chooses the tool and the arguments that a call stands for.
 type Forward = dyn Fn(Map<String, Value>, &Context) -> Result<(String, Value)> + Send + Sync;
 
@@ -62,6 +64,8 @@ pub struct Entry {
     pub(crate) annotations: Annotations,
     pub(crate) timeout: Option<Duration>,
     pub(crate) scopes: Vec<String>,
+    pub(crate) is_long_running: bool,
+    pub(crate) tasks: TaskUse,
     pub(crate) is_listed: bool,
     /// It leads to other tools, so it is served even if `MCP_TOOLS` names only those.
     pub(crate) is_gateway: bool,
@@ -80,6 +84,8 @@ pub struct Entry {
     pub(crate) completer: Option<Box<Entry>>,
     pub(crate) handler: Box<Handler>,
     pub(crate) forward: Option<Box<Forward>>,
+    /// The questions of a raw tool.
+    pub(crate) ask: Option<Box<Ask>>,
     /// What the menu shows in place of the whole input schema.
     pub(crate) short_schema: Option<Value>,
     /// Made by the first call: most operations of a large API never get one.
@@ -104,6 +110,8 @@ impl Entry {
             annotations: Annotations::UNKNOWN,
             timeout: None,
             scopes: Vec::new(),
+            is_long_running: false,
+            tasks: TaskUse::Offered,
             is_listed: true,
             is_gateway: false,
             icons: Vec::new(),
@@ -118,6 +126,7 @@ impl Entry {
             completer: None,
             handler: Box::new(handler),
             forward: None,
+            ask: None,
             short_schema: None,
             stats: OnceLock::new(),
         }
@@ -210,7 +219,10 @@ impl Entry {
         if !self.is_listed {
             return Ok(());
         }
-        let schema = self.contract.vet()?;
+        let schema = match self.short_schema.take() {
+            Some(schema) => schema,
+            None => self.contract.vet()?,
+        };
         let invalid = |fault: &String| format!("is invalid: {fault}");
         self.mirrored = mirrored_params(&schema).map_err(|fault| invalid(&fault))?;
         if let Some(uri) = &self.uri {
@@ -219,7 +231,6 @@ impl Entry {
                 return Err(format!("has no input field for `{{{name}}}` in its URI"));
             }
         }
-        let schema = self.short_schema.take().unwrap_or(schema);
         self.listing = self.list(schema).to_string();
         Ok(())
     }
@@ -237,7 +248,10 @@ impl Entry {
         match self.kind {
             Kind::Tool => {
                 show("inputSchema", schema);
-                show("outputSchema", json!(self.output_schema));
+                // Clients would throw away the note that a job is still running, for not fitting it.
+                if !self.is_long_running {
+                    show("outputSchema", json!(self.output_schema));
+                }
                 show("annotations", json!(self.annotations));
             }
             Kind::Prompt => show("arguments", prompt_arguments(&schema)),

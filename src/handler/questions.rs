@@ -12,6 +12,7 @@ use super::arguments::Contract;
 use super::context::Context;
 use super::form;
 use super::input::Input;
+use super::jobs::Job;
 use crate::error::{Cause, Error, Result};
 use crate::protocol::Capability;
 use crate::protocol::ids::fingerprint;
@@ -81,7 +82,7 @@ impl<T> Answer<T> {
 }
 
 fn declined() -> Error {
-    Error::refuse("The user did not agree, so nothing was done.")
+    Error::refuse("The user did not agree, or the client could not ask them, so nothing was done.")
 }
 
 impl Questions {
@@ -90,6 +91,18 @@ impl Questions {
             context,
             round: LazyCell::default(),
         }
+    }
+
+    pub(crate) fn for_job(&self, job: std::sync::Arc<Job>) -> Self {
+        let questions = Self::new(self.context.for_job(job));
+        questions.round.swap(&self.round);
+        questions
+    }
+
+    /// For a call that has ended without becoming a job.
+    pub(crate) fn take_back(&self, of_job: &Self) {
+        self.round.swap(&of_job.round);
+        self.keep_arguments_of(of_job);
     }
 
     /// Whether this client can answer questions of that kind. Asking one that it cannot is an error.

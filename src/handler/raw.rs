@@ -10,6 +10,7 @@ use super::arguments::Contract;
 use super::context::Context;
 use super::entry::{Entry, Kind};
 use super::metadata::Icon;
+use super::questions::Questions;
 use super::reply::Reply;
 use crate::error::{Error, Result};
 
@@ -98,7 +99,13 @@ impl RawTool {
             Box::pin(async move {
                 let arguments = entry.parse_untyped(json, context).await?;
                 context.keep_arguments(&arguments);
-                let act = std::pin::pin!(handler(arguments, context));
+                let act = std::pin::pin!(async {
+                    if let Some(ask) = &entry.ask {
+                        context.settle(ask(&arguments, context))?;
+                    }
+                    context.has_acted.set(true);
+                    handler(arguments, context).await
+                });
                 context.through_hooks(entry, json, act).await
             })
         });
@@ -142,6 +149,21 @@ impl RawTool {
     /// The OAuth scopes that a caller needs to see and call the tool.
     pub fn scopes(mut self, scopes: impl IntoIterator<Item = impl Into<String>>) -> Self {
         self.0.scopes = scopes.into_iter().map(Into::into).collect();
+        self
+    }
+
+    /// As [`Tool::LONG_RUNNING`](crate::Tool::LONG_RUNNING).
+    pub fn long_running(mut self, is_long_running: bool) -> Self {
+        self.0.is_long_running = is_long_running;
+        self
+    }
+
+    /// As [`Tool::ask`](crate::Tool::ask): it runs before the handler, maybe several times.
+    pub fn asking(
+        mut self,
+        ask: impl Fn(&Map<String, Value>, &Questions) -> Result<()> + Send + Sync + 'static,
+    ) -> Self {
+        self.0.ask = Some(Box::new(ask));
         self
     }
 

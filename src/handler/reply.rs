@@ -138,6 +138,12 @@ impl Reply {
         out
     }
 
+    /// About the memory that it takes.
+    pub(crate) fn bytes(&self) -> usize {
+        self.object.as_ref().map_or(0, String::len)
+            + self.blocks.iter().map(Content::bytes).sum::<usize>()
+    }
+
     /// Roughly the bytes that the result takes on the wire.
     pub(crate) fn size_hint(&self) -> usize {
         self.as_text().map_or(0, str::len) * 3

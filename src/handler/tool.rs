@@ -40,6 +40,11 @@ pub trait Tool: 'static {
     const ANNOTATIONS: Annotations = Annotations::UNKNOWN;
     /// How long a call may take; by default `MCP_TOOL_TIMEOUT_MS`.
     const TIMEOUT: Option<Duration> = None;
+    /// Whether a call may outlast a client's patience. It then goes on as a job that the client asks
+    /// after, and its `TIMEOUT` is an hour by default.
+    const LONG_RUNNING: bool = false;
+    /// How a long-running tool uses MCP's tasks extension.
+    const TASKS: TaskUse = TaskUse::Offered;
     /// The OAuth scopes that a caller needs to see and call the tool.
     const SCOPES: &'static [&'static str] = &[];
     /// Whether slips with only one reading, such as `"5"` for `5`, are mended instead of refused.
@@ -84,6 +89,18 @@ pub trait Tool: 'static {
     }
 }
 
+/// How a long-running tool uses MCP's tasks extension.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum TaskUse {
+    /// A client that has the extension gets a task, once the tool's questions are answered.
+    Offered,
+    /// The same, and other MCP clients are refused.
+    Required,
+    /// As `Offered`, but the task comes first, and the questions are put through it.
+    AsksInside,
+}
+
 impl Entry {
     /// The tool `T`, for adding at run time.
     #[track_caller]
@@ -103,6 +120,8 @@ impl Entry {
         let entry = Self {
             annotations: T::ANNOTATIONS,
             timeout: T::TIMEOUT,
+            is_long_running: T::LONG_RUNNING,
+            tasks: T::TASKS,
             output_schema,
             ..entry
         };
@@ -125,6 +144,7 @@ pub(super) async fn run_typed<I: Input>(
         .parse_and_show(json, &|checked| questions.keep_arguments(checked))?;
     let rest = pin!(async move {
         questions.settle(ask(&mut input, questions).await)?;
+        questions.has_acted.set(true);
         act(input).await
     });
     questions.through_hooks(entry, json, rest).await

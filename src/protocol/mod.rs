@@ -7,6 +7,7 @@ mod mirror;
 mod response;
 mod revision;
 mod session;
+mod timestamp;
 mod uri_template;
 mod value;
 
@@ -18,6 +19,8 @@ pub(crate) use mirror::{Mirror, MirroredParam, check_header, check_plain_header,
 pub(crate) use response::{Response, RpcError, Status, notification};
 pub(crate) use revision::Revision;
 pub use session::Capability;
+pub(crate) use session::TASKS_EXTENSION;
 pub(crate) use session::{Capabilities, Declared, MAX_EXTENSIONS, Session};
+pub(crate) use timestamp::Timestamp;
 pub(crate) use uri_template::UriTemplate;
 pub(crate) use value::parse_value;

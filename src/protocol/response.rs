@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::revision::Revision;
-use super::session::{Capability, Session};
+use super::session::{Capability, Session, TASKS_EXTENSION};
 use crate::budget::Hold;
 
 /// The last message of an exchange.
@@ -169,6 +169,19 @@ impl RpcError {
     pub(crate) fn missing_capability(capability: Capability, message: String) -> Self {
         Self::new(-32021, Status::BAD_REQUEST, message)
             .with_data(json!({ "requiredCapabilities": { capability.name(): {} } }))
+    }
+
+    pub(crate) fn needs_tasks() -> Self {
+        Self::new(
+            -32021,
+            Status::BAD_REQUEST,
+            format!("This needs a client that declares the extension {TASKS_EXTENSION}"),
+        )
+        .with_data(json!({ "requiredCapabilities": { "extensions": { TASKS_EXTENSION: {} } } }))
+    }
+
+    pub(crate) fn to_json(&self) -> Value {
+        json!(self.0)
     }
 
     pub(crate) fn unsupported_version(requested: &str) -> Self {

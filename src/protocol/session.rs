@@ -12,6 +12,8 @@ use super::revision::Revision;
 const FIRST_EXTENSION_BIT: usize = 8;
 /// This bit comes from the revision of a request, and not from what the client declares.
 const MULTI_SELECT: u32 = 8;
+const TASKS: u32 = 16;
+pub(crate) const TASKS_EXTENSION: &str = "io.modelcontextprotocol/tasks";
 pub(crate) const MAX_EXTENSIONS: usize = u32::BITS as usize - FIRST_EXTENSION_BIT;
 
 /// A kind of request from the server that a client may support.
@@ -64,6 +66,10 @@ impl Capabilities {
         Self(self.0 & !MULTI_SELECT | bit)
     }
 
+    pub(crate) fn has_tasks(self) -> bool {
+        self.0 & TASKS != 0
+    }
+
     /// Whether a form can have a field that takes several choices.
     pub(crate) fn has_multi_select(self) -> bool {
         self.0 & MULTI_SELECT != 0
@@ -110,14 +116,20 @@ impl Declared<'_> {
         let mut bits = bit(forms, Capability::Elicitation)
             | bit(self.sampling.as_deref(), Capability::Sampling)
             | bit(self.roots.as_deref(), Capability::Roots);
-        let mut offered = offered.enumerate().peekable();
-        if offered.peek().is_some()
-            && let Some(Ok(declared)) = self
-                .extensions
-                .as_deref()
-                .map(parse::<BTreeMap<String, Raw>>)
+        if let Some(Ok(declared)) = self
+            .extensions
+            .as_deref()
+            .map(parse::<BTreeMap<String, Raw>>)
         {
-            for (position, _) in offered.filter(|(_, id)| declared.contains_key(*id)) {
+            bits |= if declared.contains_key(TASKS_EXTENSION) {
+                TASKS
+            } else {
+                0
+            };
+            for (position, _) in offered
+                .enumerate()
+                .filter(|(_, id)| declared.contains_key(*id))
+            {
                 bits |= 1 << (FIRST_EXTENSION_BIT + position);
             }
         }

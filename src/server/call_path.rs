@@ -10,8 +10,10 @@ use futures_util::future::{Either, LocalBoxFuture};
 use super::core::Core;
 use super::hook::Call;
 use super::unless::unless;
+use super::without_mcp::Via;
 use crate::budget::Budget;
 use crate::error::{Cause, Error, Result};
+use crate::handler::jobs::JOB_TIMEOUT;
 use crate::handler::page;
 use crate::handler::{
     Act, Caller, Context, Entry, Host, Kind, Questions, Reply, Requester, Running, State,
@@ -33,10 +35,6 @@ impl Core {
         arguments: &str,
         context: &Questions,
     ) -> Result<Reply> {
-        let (entry, arguments) = match entry.forward {
-            Some(_) => Box::pin(self.destination(entry, arguments, context)).await,
-            None => (entry, arguments),
-        };
         let started = Instant::now();
         let mut record = Record {
             core: self,
@@ -59,7 +57,11 @@ impl Core {
             };
             let timeout = entry
                 .timeout
-                .unwrap_or(self.tool_timeout())
+                .unwrap_or(if entry.is_long_running {
+                    JOB_TIMEOUT
+                } else {
+                    self.tool_timeout()
+                })
                 .min(MAX_TIMEOUT);
             let outer = context.deadline.get().filter(|_| context.depth > 0);
             let deadline = outer.map_or(started + timeout, |outer| outer.min(started + timeout));
@@ -79,7 +81,7 @@ impl Core {
     }
 
     /// The call that a forwarding tool stands for. If it has none, its own handler then says why.
-    async fn destination<'a>(
+    pub(super) async fn destination<'a>(
         &self,
         entry: &'a Entry,
         arguments: &'a str,
@@ -209,7 +211,7 @@ impl Host for Core {
                 name,
                 arguments,
                 &Questions::new(from.nested()),
-                None,
+                Via::Code,
             )
             .await
         })

@@ -14,6 +14,7 @@ use super::sessions::Sessions;
 use crate::budget::Budget;
 use crate::catalog::Catalog;
 use crate::error::{Error, StartError};
+use crate::handler::jobs::Jobs;
 use crate::handler::{Context, State};
 use crate::protocol::{MAX_EXTENSIONS, Response};
 use crate::settings::ServerSettings;
@@ -73,7 +74,9 @@ pub struct Load {
 }
 
 impl Server {
-    pub(crate) fn new(parts: Parts) -> Result<Self, StartError> {
+    pub(crate) fn new(mut parts: Parts) -> Result<Self, StartError> {
+        let wait = std::time::Duration::from_millis(parts.settings.job_wait_ms);
+        parts.state.insert(Jobs::new(parts.settings.max_jobs, wait));
         if parts.about.extensions.len() > MAX_EXTENSIONS {
             return Err(StartError::new(format!(
                 "a server can offer at most {MAX_EXTENSIONS} extensions"

@@ -13,8 +13,8 @@ use crate::budget::UNCOUNTED_BYTES;
 use crate::catalog::List;
 use crate::protocol::ids::random;
 use crate::protocol::{
-    Declared, LogLevel, Message, Raw, Response, Revision, RpcError, Session, Status, params_of,
-    parse, parse_value,
+    Declared, LogLevel, Message, Raw, Response, Revision, RpcError, Session, Status,
+    TASKS_EXTENSION, params_of, parse, parse_value,
 };
 
 /// Without a limit, one batch could load the server as much as a hundred callers do.
@@ -142,6 +142,9 @@ impl Server {
             ("completion/complete", _) => Box::pin(self.complete(request)).await,
             ("server/discover", true) => Ok(core.discover(request)),
             ("subscriptions/listen", true) => Box::pin(core.listen(request)).await,
+            ("tasks/get" | "tasks/update" | "tasks/cancel", true) => {
+                Box::pin(core.serve_task(request)).await
+            }
             ("initialize", false) => core.initialize(request),
             ("ping", false) => Ok(empty(request)),
             ("logging/setLevel", false) => core.set_log_level(request),
@@ -212,6 +215,14 @@ impl Core {
         });
         if !self.about.extensions.is_empty() {
             members["capabilities"]["extensions"] = json!(self.about.extensions);
+        }
+        let has_jobs = self
+            .catalog
+            .snapshot()
+            .entries()
+            .any(|entry| entry.is_long_running);
+        if has_jobs && request.revision.is_stateless() {
+            members["capabilities"]["extensions"][TASKS_EXTENSION] = json!({});
         }
         let instructions = self.settings.instructions.clone().unwrap_or_else(|| {
             let own = self.about.instructions.as_deref();

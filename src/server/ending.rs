@@ -100,6 +100,11 @@ impl Core {
 }
 
 impl Ending<'_> {
+    pub(super) fn since(mut self, started: Instant) -> Self {
+        self.started = self.started.and(Some(started));
+        self
+    }
+
     pub(super) fn tell(&mut self, result: Result<&Reply, &Error>) {
         let Some(started) = self.started.take() else {
             return;
@@ -115,7 +120,7 @@ impl Ending<'_> {
         }
     }
 
-    /// The client goes on with the call in another request, whose end is told instead.
+    /// The call goes on in another request or as a job, whose end is told instead.
     pub(super) fn postpone(&mut self) {
         self.started = None;
     }

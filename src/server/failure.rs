@@ -8,6 +8,9 @@ use crate::protocol::{Response, RpcError};
 
 pub(crate) fn failure_json(error: &Error) -> Response {
     let mut body = json!({ "error": error.code(), "message": error.to_string() });
+    if let Cause::Running { job, .. } = &error.0 {
+        body = json!({ "status": "running", "job": job, "message": error.to_string() });
+    }
     if !error.issues().is_empty() {
         body["issues"] = json!(error.issues());
     }

@@ -26,11 +26,14 @@ impl Server {
         }
         let (mut reply, flag) = match self.run(&tool, arguments, request).await {
             Ok(reply) => (reply, ""),
+            Err(Halt::Failed(running @ Error(Cause::Running { .. }))) => {
+                (Reply::text(running.to_string()), "")
+            }
             // The model can mend what it is shown, so a failure is a result wherever it can be.
             Err(Halt::Failed(error)) if !is_protocol_error(&error, request) => {
                 (Reply::text(error.to_string()), r#","isError":true"#)
             }
-            Err(halt) => return halt.into_response(request),
+            Err(halt) => return halt.into_response(&self.0, request),
         };
         Ok(self
             .0
@@ -50,7 +53,7 @@ impl Server {
                         reply.write_prompt_result(out, request.revision);
                     }))
             }
-            Err(halt) => halt.into_response(request),
+            Err(halt) => halt.into_response(&self.0, request),
         }
     }
 
@@ -80,7 +83,7 @@ impl Server {
                     }))
             }
             Err(Halt::Failed(Error(Cause::NotFound(message)))) => Err(not_found(message)),
-            Err(halt) => halt.into_response(request),
+            Err(halt) => halt.into_response(&self.0, request),
         }
     }
 
@@ -115,7 +118,7 @@ impl Server {
                         out.extend(reply.into_json());
                     }))
             }
-            Err(halt) => halt.into_response(request),
+            Err(halt) => halt.into_response(&self.0, request),
         }
     }
 

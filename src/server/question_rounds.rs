@@ -10,18 +10,18 @@ use std::time::{Duration, SystemTime};
 use futures_util::future::try_join_all;
 use serde_json::{Value, json};
 
-use super::core::Server;
+use super::core::{Core, Server};
 use super::failure::rpc_error;
 use super::request::Request;
 use super::seal::Broken;
 use super::sessions::Slot;
 use crate::error::{Cause, Error, Result};
-use crate::handler::{Context, Entry, Questions, Reply, Round};
+use crate::handler::{Context, Entry, Questions, Reply, Round, TaskUse};
 use crate::protocol::ids::random;
 use crate::protocol::{Response, RpcError, notification, parse_value};
 
 /// Long enough for a person to read a form. It does not count against the tool's timeout.
-const TIME_TO_ANSWER: Duration = Duration::from_secs(600);
+pub(super) const TIME_TO_ANSWER: Duration = Duration::from_secs(600);
 /// Stops a client that keeps giving a bad answer.
 pub(super) const MAX_ROUNDS: usize = 32;
 
@@ -31,13 +31,20 @@ pub(super) enum Halt {
     Malformed(RpcError),
     /// The members of an `input_required` result.
     InputRequired(String),
+    /// The call goes on as the task with this id.
+    Task(Box<str>),
 }
 
 impl Halt {
-    pub(super) fn into_response(self, request: &Request<'_>) -> Result<Response, RpcError> {
+    pub(super) fn into_response(
+        self,
+        core: &Core,
+        request: &Request<'_>,
+    ) -> Result<Response, RpcError> {
         match self {
             Self::Failed(error) => Err(rpc_error(&error, request)),
             Self::Malformed(error) => Err(error),
+            Self::Task(id) => core.announce_task(&id, request),
             Self::InputRequired(members) => {
                 Ok(Response::result(request.id, members.len(), |out| {
                     out.extend(members.as_bytes())
@@ -58,12 +65,19 @@ impl Server {
         let mut ending = self
             .0
             .ending(entry.kind, &entry.name, arguments, &questions);
+        let (entry, arguments) = match entry.forward {
+            Some(_) => Box::pin(self.0.destination(entry, arguments, &questions)).await,
+            None => (entry, arguments),
+        };
         let result = self.run_rounds(entry, arguments, request, &questions).await;
         match &result {
             Ok(reply) => ending.tell(Ok(reply)),
+            Err(Halt::Failed(Error(Cause::Running { .. }))) if entry.is_long_running => {
+                ending.postpone()
+            }
             Err(Halt::Failed(error)) => ending.tell(Err(error)),
             Err(Halt::Malformed(_)) => ending.tell(Err(&no_usable_answer())),
-            Err(Halt::InputRequired(_)) => ending.postpone(),
+            Err(Halt::InputRequired(_) | Halt::Task(_)) => ending.postpone(),
         }
         result
     }
@@ -95,13 +109,23 @@ impl Server {
                 .round
                 .replace(self.resume(arguments, request).map_err(Halt::Malformed)?);
         }
+        let is_task = entry.is_long_running && is_stateless && questions.capabilities.has_tasks();
+        if entry.is_long_running && entry.tasks == TaskUse::Required && !is_task {
+            return Err(Halt::Malformed(RpcError::needs_tasks()));
+        }
         for _ in 0..MAX_ROUNDS {
             request
                 .peer
                 .outbox
                 .outlives_connection
                 .set(!is_stateless && request.peer.mirror.is_some());
-            match self.0.call(entry, arguments, questions).await {
+            let result = if entry.is_long_running {
+                Box::pin(self.call_long(entry, arguments, questions, is_task)).await
+            } else {
+                self.0.call(entry, arguments, questions).await
+            };
+            match result {
+                Err(Error(Cause::Running { job, .. })) if is_task => return Err(Halt::Task(job)),
                 Err(Error(Cause::Unanswered)) if !questions.round.borrow().open.is_empty() => {}
                 result => return result.map_err(Halt::Failed),
             }

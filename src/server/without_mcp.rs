@@ -22,7 +22,13 @@ impl Server {
         let questions = self.context(Requester::default(), None, Capabilities::default());
         let reply = self
             .0
-            .call_by_name(Kind::Tool, tool, &arguments.to_string(), &questions, None)
+            .call_by_name(
+                Kind::Tool,
+                tool,
+                &arguments.to_string(),
+                &questions,
+                Via::Code,
+            )
             .await?;
         Ok(serde_json::from_slice(&reply.into_json())?)
     }
@@ -38,7 +44,7 @@ impl Server {
         let questions = self.context(requester, outbox, Capabilities::default());
         let mut response = match self
             .0
-            .call_by_name(Kind::Tool, tool, arguments, &questions, None)
+            .call_by_name(Kind::Tool, tool, arguments, &questions, Via::Invoke(self))
             .await
         {
             Ok(reply) => Response::ok(reply.into_json()),
@@ -72,8 +78,16 @@ impl Server {
     }
 }
 
-/// Answers a question, given its key and its request.
-type Answerer<'a> = &'a dyn Fn(&str, &Value) -> Result<Value>;
+/// Where a call by name comes from.
+#[derive(Clone, Copy)]
+pub(crate) enum Via<'a> {
+    /// Code in this process, which waits however long the call takes.
+    Code,
+    /// A test, with a way to answer a question, given its key and its request.
+    Test(&'a dyn Fn(&str, &Value) -> Result<Value>),
+    /// `/invoke`, where a long call becomes a job.
+    Invoke(&'a Server),
+}
 
 impl Core {
     pub(crate) async fn call_by_name(
@@ -82,14 +96,23 @@ impl Core {
         name: &str,
         arguments: &str,
         questions: &Questions,
-        answer: Option<Answerer<'_>>,
+        via: Via<'_>,
     ) -> Result<Reply> {
         let mut ending = self.ending(kind, name, arguments, questions);
+        let mut is_long = false;
         let result = async {
-            let entry = self.look_up(kind, name, questions.caller())?;
+            let found = self.look_up(kind, name, questions.caller())?;
+            let (entry, arguments) = match found.forward {
+                Some(_) => Box::pin(self.destination(&found, arguments, questions)).await,
+                None => (&*found, arguments),
+            };
+            is_long = entry.is_long_running;
+            if is_long && let Via::Invoke(server) = via {
+                return Box::pin(server.call_long(entry, arguments, questions, false)).await;
+            }
             for _ in 0..MAX_ROUNDS {
-                match (self.call(&entry, arguments, questions).await, answer) {
-                    (Err(Error(Cause::Unanswered)), Some(answer)) => {
+                match (self.call(entry, arguments, questions).await, via) {
+                    (Err(Error(Cause::Unanswered)), Via::Test(answer)) => {
                         let round = &mut *questions.round.borrow_mut();
                         for (key, question) in std::mem::take(&mut round.open) {
                             round.answers.insert(key.clone(), answer(&key, &question)?);
@@ -101,7 +124,10 @@ impl Core {
             Err(no_usable_answer())
         };
         let result = result.await;
-        ending.tell(result.as_ref());
+        match &result {
+            Err(Error(Cause::Running { .. })) if is_long => ending.postpone(),
+            result => ending.tell(result.as_ref()),
+        }
         result
     }
 }

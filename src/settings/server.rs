@@ -39,6 +39,16 @@ pub struct ServerSettings {
     #[arg(default_value_t = Self::default().tool_timeout_ms)]
     pub tool_timeout_ms: u64,
 
+    /// Answer a long-running call with a job's id after this long
+    #[arg(long, env = "MCP_JOB_WAIT_MS", value_name = "MS")]
+    #[arg(default_value_t = Self::default().job_wait_ms)]
+    pub job_wait_ms: u64,
+
+    /// Refuse a long-running call while this many are running
+    #[arg(long, env = "MCP_MAX_JOBS", value_name = "COUNT")]
+    #[arg(default_value_t = Self::default().max_jobs)]
+    pub max_jobs: usize,
+
     /// Refuse a larger request
     #[arg(long, env = "MCP_MAX_REQUEST_BYTES", value_name = "BYTES")]
     #[arg(default_value_t = Self::default().max_request_bytes)]
@@ -97,6 +107,8 @@ impl Default for ServerSettings {
             tool_timeout_ms: 50_000,
             max_request_bytes: 8 << 20,
             memory_budget_bytes: None,
+            job_wait_ms: 25_000,
+            max_jobs: 32,
             max_calls: 4096,
             max_streams: 10_000,
             max_batch: 100,
@@ -121,6 +133,7 @@ impl ServerSettings {
                 "MCP_MEMORY_BUDGET_BYTES",
                 self.memory_budget_bytes == Some(0),
             ),
+            ("MCP_MAX_JOBS", self.max_jobs == 0),
             ("MCP_MAX_CALLS", self.max_calls == 0),
             ("MCP_MAX_STREAMS", self.max_streams == 0),
             ("MCP_MAX_BATCH", self.max_batch == 0),

@@ -12,6 +12,14 @@ use super::files::Files;
 use super::problem::Problem;
 use crate::StartError;
 
+/// The tables of the stock sources, each with its feature.
+const STOCK_TABLES: [(&str, &str); 4] = [
+    ("api", "api"),
+    ("scripts", "scripts"),
+    ("command", "scripts"),
+    ("mcp", "mount"),
+];
+
 pub(crate) struct ConfigFile {
     path: PathBuf,
     document: Document<String>,
@@ -22,13 +30,7 @@ impl ConfigFile {
     pub fn read(path: &Path, tables: &[&str], files: &mut Files) -> Result<Self, StartError> {
         let bytes = (files.read(path))
             .map_err(|reason| StartError::new(format!("{}: {reason}", path.display())))?;
-        let text = encoding_rs::UTF_8.decode(&bytes).0;
-        let document =
-            Document::parse(text.to_string()).map_err(|error| syntax_error(path, &text, &error))?;
-        let file = Self {
-            path: path.to_owned(),
-            document,
-        };
+        let file = Self::parse(path, &encoding_rs::UTF_8.decode(&bytes).0)?;
         let expected: Vec<_> = tables
             .iter()
             .map(|table| format!("[{table}.NAME]"))
@@ -37,10 +39,17 @@ impl ConfigFile {
         let unknown = (file.document.iter().map(|(key, _)| key))
             .find(|key| !["menu", "instructions"].contains(key) && !tables.contains(key));
         let problem = match unknown {
-            Some("api") => Problem::at(
-                "api",
-                "this needs toolrack's `api` feature, and the program was built without it",
-            ),
+            Some(key)
+                if let Some((_, feature)) =
+                    STOCK_TABLES.iter().find(|(table, _)| *table == key) =>
+            {
+                Problem::at(
+                    key,
+                    format!(
+                        "this needs toolrack's `{feature}` feature, and the program was built without it"
+                    ),
+                )
+            }
             Some(key) => Problem::at(
                 key,
                 format!(
@@ -62,6 +71,34 @@ impl ConfigFile {
         Err(file.locate(problem))
     }
 
+    pub fn parse(path: &Path, text: &str) -> Result<Self, StartError> {
+        let document =
+            Document::parse(text.to_owned()).map_err(|error| syntax_error(path, text, &error))?;
+        Ok(Self {
+            path: path.to_owned(),
+            document,
+        })
+    }
+
+    /// The whole file as one table.
+    #[cfg(feature = "scripts")]
+    pub fn whole<T: DeserializeOwned>(&self) -> Result<T, StartError> {
+        T::deserialize(toml_edit::de::Deserializer::from(self.document.clone()))
+            .map_err(|error| self.misread(&error))
+    }
+
+    fn misread(&self, error: &toml_edit::de::Error) -> StartError {
+        let offset = error.span().map_or(0, |span| span.start);
+        let key = key_at(self.document.as_item(), offset).unwrap_or_default();
+        mistake(
+            &self.path,
+            self.document.raw(),
+            offset,
+            &key.join("."),
+            error.message(),
+        )
+    }
+
     fn has_tables_in(&self, key: &str) -> bool {
         let is_empty = |item: &Item| item.as_table_like().is_some_and(|table| table.is_empty());
         self.document.get(key).is_some_and(|item| !is_empty(item))
@@ -72,17 +109,7 @@ impl ConfigFile {
         let whole = toml_edit::de::Deserializer::from(self.document.clone());
         whole
             .deserialize_map(OneKey(key, PhantomData))
-            .map_err(|error| {
-                let offset = error.span().map_or(0, |span| span.start);
-                let key = key_at(self.document.as_item(), offset).unwrap_or_default();
-                mistake(
-                    &self.path,
-                    self.document.raw(),
-                    offset,
-                    &key.join("."),
-                    error.message(),
-                )
-            })
+            .map_err(|error| self.misread(&error))
     }
 
     /// What relative paths in the file start from.

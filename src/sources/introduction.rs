@@ -1,6 +1,6 @@
 //! A line for the model about each table of the config file.
 
-use super::search::topics;
+use super::search::{TOOL_NAMES, topics};
 use super::source::{Group, shared_scopes};
 use super::words::plain;
 use crate::extend::Introduction;
@@ -28,8 +28,23 @@ pub(super) fn of(groups: &[Group]) -> Introduction {
             scopes,
         ))
     };
+    let spoken_for = groups
+        .iter()
+        .filter(|group| !group.is_one_tool)
+        .flat_map(Group::offers);
+    let mut covered: Vec<_> = spoken_for
+        .map(|offer| offer.heading.name.clone())
+        .chain(TOOL_NAMES.map(Into::into))
+        .collect();
+    covered.sort();
     Introduction {
-        lines: groups.iter().filter_map(line).take(MAX_LINES).collect(),
-        ..Introduction::default()
+        lines: groups
+            .iter()
+            .filter(|group| !group.is_one_tool)
+            .filter_map(line)
+            .take(MAX_LINES)
+            .collect(),
+        covered,
+        replacement: None,
     }
 }

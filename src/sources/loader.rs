@@ -8,11 +8,14 @@ use std::time::Duration;
 use tokio::sync::Notify;
 
 use super::files::Files;
+use super::search::TOOL_NAMES;
 use crate::Catalog;
+use crate::extend::{Protected, names};
 
 /// The context that a [`Source`](super::Source) gets while it loads one table.
 pub struct Loader {
     pub(super) catalog: Catalog,
+    pub(super) protected: Protected,
     pub(super) files: Files,
     pub(super) notifier: Notifier,
     pub(super) folder: PathBuf,
@@ -53,6 +56,28 @@ impl Loader {
         self.files.note(path);
     }
 
+    /// Keeps the file tools from writing in these folders, because programs there are run.
+    pub fn protect(&self, folders: impl IntoIterator<Item = PathBuf>) {
+        self.protected.add(folders);
+    }
+
+    /// Checks that a tool of this table can have the name.
+    ///
+    /// # Errors
+    /// Why it cannot.
+    pub fn check_name(&self, name: &str) -> Result<(), String> {
+        names::check(name, false)
+            .map_err(|rule| format!("{name:?} cannot be a tool's name; {rule}"))?;
+        if TOOL_NAMES.contains(&name)
+            || name == "wait_for_job"
+            || self.is_built_in(name)
+            || self.is_taken(name)
+        {
+            return Err(format!("two tools are named `{name}`; rename one"));
+        }
+        Ok(())
+    }
+
     /// A handle that the source can keep, to say later that its tools have changed.
     pub fn notifier(&self) -> Notifier {
         self.notifier.clone()
@@ -69,7 +94,7 @@ impl Loader {
     }
 
     /// Whether the program itself has a tool of this name.
-    pub fn is_built_in(&self, name: &str) -> bool {
+    pub(super) fn is_built_in(&self, name: &str) -> bool {
         self.catalog.tool(name).is_some()
             && self
                 .served

@@ -54,7 +54,8 @@ pub(super) fn arrange(
                     short,
                     &format!("\nIts schema is shortened here; {DESCRIBE} gives all of it."),
                 ),
-                None => tool,
+                // A large API's schemas are slow to build, so this one is not built again.
+                None => tool.shortened(schema, ""),
             });
         }
     }

@@ -7,6 +7,7 @@
 #[cfg(feature = "api")]
 pub mod api;
 mod config_file;
+pub mod confirm;
 mod files;
 mod filter;
 mod heading;
@@ -16,6 +17,8 @@ mod loader;
 mod menu;
 mod problem;
 mod reload;
+#[cfg(feature = "scripts")]
+pub mod scripts;
 mod search;
 mod settings;
 mod shorten;
@@ -43,12 +46,10 @@ pub(crate) fn variables(
     settings: &Settings,
     sources: &[Box<dyn AnySource>],
 ) -> Result<Vec<String>, crate::StartError> {
-    let Some(file) = tables::read_config(settings, sources, &mut files::Files::default())? else {
-        return Ok(Vec::new());
-    };
+    let file = tables::read_config(settings, sources, &mut files::Files::default())?;
     let of_each: Result<Vec<_>, _> = sources
         .iter()
-        .map(|source| source.variables(&file))
+        .map(|source| source.variables(file.as_ref()))
         .collect();
     Ok(of_each?.concat())
 }

@@ -14,8 +14,9 @@ use super::source::Group;
 use super::status::{self, Status};
 use super::tables::{AnySource, read_config};
 use super::{introduction, menu, search};
+use crate::extend::Protected;
 use crate::watch::Watcher;
-use crate::{Catalog, Kind, StartError};
+use crate::{Catalog, Kind, StartError, State};
 
 /// How long one slow table may keep the others from being served.
 const START_UP_PATIENCE: Duration = Duration::from_secs(5);
@@ -40,12 +41,12 @@ struct Reloader {
     instructions: Option<String>,
 }
 
-/// Adds the tools of `sources` to `catalog`, and keeps them current if `follows_changes`. Gives
+/// Adds the tools of `sources` to the catalog, and keeps them current if `follows_changes`. Gives
 /// `None` if nothing is configured.
 pub(crate) async fn start(
     settings: &Settings,
     sources: Vec<Box<dyn AnySource>>,
-    catalog: &Catalog,
+    state: &State,
     follows_changes: bool,
 ) -> Result<Option<Running>, StartError> {
     if settings.config.is_none() && !sources.iter().any(|source| source.has_settings()) {
@@ -56,7 +57,8 @@ pub(crate) async fn start(
         settings: settings.clone(),
         sources,
         loader: Loader {
-            catalog: catalog.clone(),
+            catalog: state.get::<Catalog>()?.clone(),
+            protected: state.get::<Protected>()?.clone(),
             files: Files::default(),
             notifier: Notifier::default(),
             folder: PathBuf::new(),
@@ -152,8 +154,7 @@ impl Reloader {
             .collect();
         self.loader.catalog.replace(&self.loader.served, tools)?;
         names.sort();
-        (introduction.replacement, introduction.covered) =
-            (self.instructions.take(), names.clone());
+        introduction.replacement = self.instructions.take();
         self.loader.catalog.introduce(introduction);
         groups.iter().for_each(status::log);
         (self.loader.served, self.outages) = (names, status.outages);

@@ -32,8 +32,9 @@ pub trait Source: Send + 'static {
         loader: &mut Loader,
     ) -> Result<Group, Problem>;
 
-    /// The environment variables that a table needs, for `install` to pass on.
-    fn variables(_config: &Self::Config) -> Vec<String> {
+    /// The environment variables that a table needs, for `install` to pass on. Its relative paths start from
+    /// `folder`.
+    fn variables(_config: &Self::Config, _folder: &std::path::Path) -> Vec<String> {
         Vec::new()
     }
 
@@ -60,12 +61,16 @@ pub struct Group {
     pub imported: Vec<Offer>,
     /// Why some tools are missing for now. The rest are served, and the table is tried again.
     pub outage: Option<String>,
+    /// Why single tools were left out. They are logged as errors, and `check` fails.
+    pub faults: Vec<String>,
     /// One line for the log.
     pub summary: String,
     /// More lines for the log.
     pub warnings: Vec<String>,
     /// The lines that `check` prints under the title. By default they name the tools.
     pub report: String,
+    /// The table is just one tool, so the model needs no line about the table.
+    pub(super) is_one_tool: bool,
 }
 
 /// One tool of a [`Group`].

@@ -15,6 +15,7 @@ pub(crate) struct Status {
     with_dry_run: HashSet<String>,
     pub(super) unlisted: usize,
     pub(super) outages: usize,
+    has_faults: bool,
 }
 
 impl Status {
@@ -25,6 +26,10 @@ impl Status {
             if let Some(outage) = &group.outage {
                 let _ = writeln!(status.reports, "  Missing: {outage}");
                 status.outages += 1;
+            }
+            for fault in &group.faults {
+                let _ = writeln!(status.reports, "  Left out: {fault}");
+                status.has_faults = true;
             }
             let names = group
                 .offers()
@@ -41,9 +46,9 @@ impl Status {
         status
     }
 
-    /// Whether nothing is down.
+    /// Whether no tool is missing.
     pub(crate) fn is_complete(&self) -> bool {
-        self.outages == 0
+        self.outages == 0 && !self.has_faults
     }
 
     /// Whether calling `tool` with `arguments` would honour `--dry-run`.
@@ -70,6 +75,9 @@ impl Status {
 }
 
 pub(super) fn log(group: &Group) {
+    for fault in &group.faults {
+        tracing::error!("Left out: {fault}");
+    }
     if let Some(outage) = &group.outage {
         tracing::error!(
             "The operations of {} are missing, and will be tried again: {outage}",

@@ -9,18 +9,16 @@ use super::config_file::ConfigFile;
 use super::files::Files;
 use super::loader::Loader;
 use super::problem::Problem;
-use super::search::TOOL_NAMES;
 use super::settings::Settings;
 use super::source::{Group, Source};
 use crate::StartError;
-use crate::extend::names;
 
 /// A [`Source`] of any type.
 pub(crate) trait AnySource: Send {
     fn table(&self) -> &'static str;
     fn has_settings(&self) -> bool;
     #[cfg(feature = "install")]
-    fn variables(&self, file: &ConfigFile) -> Result<Vec<String>, StartError>;
+    fn variables(&self, file: Option<&ConfigFile>) -> Result<Vec<String>, StartError>;
     fn load_all<'a>(
         &'a mut self,
         file: Option<&'a ConfigFile>,
@@ -38,8 +36,19 @@ impl<S: Source> AnySource for S {
     }
 
     #[cfg(feature = "install")]
-    fn variables(&self, file: &ConfigFile) -> Result<Vec<String>, StartError> {
-        Ok(tables::<S>(file)?.values().flat_map(S::variables).collect())
+    fn variables(&self, file: Option<&ConfigFile>) -> Result<Vec<String>, StartError> {
+        let of_settings = self
+            .table_from_settings()
+            .map(|(_, config)| S::variables(&config, std::path::Path::new("")));
+        let mut variables = of_settings.unwrap_or_default();
+        if let Some(file) = file {
+            variables.extend(
+                tables::<S>(file)?
+                    .values()
+                    .flat_map(|config| S::variables(config, file.folder())),
+            );
+        }
+        Ok(variables)
     }
 
     fn load_all<'a>(
@@ -92,6 +101,7 @@ async fn load<S: Source>(
 ) -> Result<Group, Problem> {
     let mut group = source.load(name, config, loader).await?;
     if group.title.is_empty() {
+        group.is_one_tool = group.offers().count() == 1;
         name.clone_into(&mut group.title);
     }
     if group.summary.is_empty() {
@@ -101,18 +111,11 @@ async fn load<S: Source>(
         offers.retain(|offer| loader.is_chosen(&offer.heading.name));
     }
     for name in group.offers().map(|offer| &offer.heading.name) {
-        let is_taken = TOOL_NAMES.contains(&name.as_str())
-            || loader.is_built_in(name)
-            || !loader.taken.insert(name.clone());
-        let message = match names::check(name, false) {
-            Err(rule) => format!("{name:?} cannot be a tool's name; {rule}"),
-            Ok(()) if is_taken => format!("two tools are named `{name}`; rename one"),
-            Ok(()) => continue,
-        };
-        return Err(Problem {
+        loader.check_name(name).map_err(|message| Problem {
             key: Vec::new(),
             message,
-        });
+        })?;
+        loader.taken.insert(name.clone());
     }
     Ok(group)
 }

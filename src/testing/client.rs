@@ -9,6 +9,7 @@ use serde_json::{Map, Value, json};
 
 use crate::handler::{Outbox, RequestHeaders, Requester};
 use crate::protocol::{Capabilities, Capability};
+use crate::server::Via;
 use crate::{Builder, Caller, Error, Kind, Reply, Result, Server, StartError};
 
 /// Uses a server as a client would, with its state, hooks and scopes.
@@ -181,10 +182,10 @@ impl Client {
         let (arguments, answer) = (arguments.to_string(), |key: &str, question: &Value| {
             self.answer(key, question)
         });
-        let call = self
-            .server
-            .core()
-            .call_by_name(kind, name, &arguments, &context, Some(&answer));
+        let call =
+            self.server
+                .core()
+                .call_by_name(kind, name, &arguments, &context, Via::Test(&answer));
         let result = tokio::task::LocalSet::new().run_until(call).await;
         let reports = std::iter::from_fn(|| outbox.pop()).map(|message| {
             Progress::deserialize(&serde_json::from_slice::<Value>(&message)?["params"])

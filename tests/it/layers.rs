@@ -17,7 +17,8 @@ const CORE: [&str; 9] = [
     "transport",
     "extend",
 ];
-const PARTS: [&str; 7] = [
+const PARTS: [&str; 8] = [
+    "child",
     "http_client",
     "watch",
     "metrics",

@@ -33,6 +33,14 @@ mod library;
 mod manual;
 mod playground;
 mod released;
+#[cfg(unix)]
+mod scripts_commands;
+#[cfg(unix)]
+mod scripts_files;
+#[cfg(unix)]
+mod scripts_jobs;
+#[cfg(unix)]
+mod scripts_support;
 mod support;
 mod team_insight;
 mod team_limits;

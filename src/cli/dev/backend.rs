@@ -15,7 +15,7 @@ use tokio::net::UnixStream;
 use tokio::process::Command;
 use tokio::time::timeout;
 
-use super::process::Group;
+use crate::child::Tree;
 use crate::cli::{Failure, Result};
 
 const START_LIMIT: Duration = Duration::from_secs(60);
@@ -28,13 +28,13 @@ pub(super) struct Backend {
 }
 
 /// Starts a server, and returns once it is ready for requests.
-pub(super) async fn start(mut command: Command) -> Result<(Backend, Group)> {
+pub(super) async fn start(mut command: Command) -> Result<(Backend, Tree)> {
     let (ours, theirs) = std::os::unix::net::UnixStream::pair()?;
     ours.set_nonblocking(true)?;
     let mut lifeline = BufReader::new(UnixStream::from_std(ours)?);
     let mut report = String::new();
     command.stdin(OwnedFd::from(theirs));
-    let mut process = Group::spawn(command)?;
+    let mut process = Tree::spawn(command)?;
     let ready = async {
         tokio::select! {
             Ok(1..) = lifeline.read_line(&mut report) => Ok(()),

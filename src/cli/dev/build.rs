@@ -9,7 +9,7 @@ use serde::Deserialize;
 use tokio::io::{AsyncBufReadExt, BufReader};
 use tokio::process::Command;
 
-use super::process::Group;
+use crate::child::Tree;
 use crate::cli::{Failure, Result};
 
 /// The variables that `cargo run` sets for our own package. If they were passed on, build scripts
@@ -52,7 +52,7 @@ impl Cargo {
 
     /// Builds, with the compiler's messages going to our stderr.
     pub(super) async fn build(&self) -> Result<Build> {
-        let mut cargo = Group::spawn(self.command())
+        let mut cargo = Tree::spawn(self.command())
             .map_err(|error| Failure::from(format!("cannot run cargo: {error}")))?;
         let mut build = Build::default();
         let mut programs = Vec::new();

@@ -2,7 +2,6 @@
 
 mod backend;
 mod build;
-mod process;
 mod relay;
 mod supervisor;
 mod watch;

@@ -4,7 +4,6 @@ use std::cell::Cell;
 use std::fmt::Debug;
 use std::io::Write;
 
-use time::OffsetDateTime;
 use tracing::field::{Field, Visit};
 use tracing::level_filters::LevelFilter;
 use tracing::span::{Attributes, Id, Record};
@@ -13,7 +12,7 @@ use tracing_subscriber::Layer;
 use tracing_subscriber::filter::Targets;
 
 use super::writer;
-use crate::protocol::push_json_string;
+use crate::protocol::{Timestamp, push_json_string};
 use crate::settings::LogFormat;
 
 /// Writes the events that `filter` chooses. Spans are not shown.
@@ -61,13 +60,7 @@ impl Subscriber for Lines {
             LogFormat::Json => (r#"{"time":""#, r#"","level":""#, "\"", "}\n"),
         };
         line.push(before_time);
-        let now = OffsetDateTime::now_utc();
-        let (hour, minute, second, milli) = now.to_hms_milli();
-        let _ = write!(
-            line.text,
-            "{}T{hour:02}:{minute:02}:{second:02}.{milli:03}Z",
-            now.date()
-        );
+        let _ = write!(line.text, "{}", Timestamp(std::time::SystemTime::now()));
         [before_level, level, after_level]
             .into_iter()
             .for_each(|part| line.push(part));

@@ -1,5 +1,8 @@
 //! `toolrack new`.
 
+#[cfg(feature = "scripts")]
+mod script;
+
 use std::fs::File;
 use std::io::{ErrorKind, Write};
 use std::path::Path;
@@ -18,10 +21,27 @@ pub(super) struct New {
     /// The name that clients will call, such as get_weather
     #[arg(value_parser = parse_name)]
     name: String,
+    /// Write a script in this language instead of a Rust file
+    #[cfg(feature = "scripts")]
+    #[arg(long, ignore_case = true)]
+    lang: Option<script::Language>,
+    /// The folder of scripts
+    #[cfg(feature = "scripts")]
+    #[arg(
+        long,
+        env = "MCP_SCRIPTS",
+        value_name = "DIR",
+        default_value = "scripts"
+    )]
+    scripts: std::path::PathBuf,
 }
 
 impl New {
     pub(super) fn run(&self) -> Result<()> {
+        #[cfg(feature = "scripts")]
+        if let Some(language) = self.lang {
+            return script::write(&self.name, language, &self.scripts);
+        }
         let (name, root) = (&self.name, package::root()?);
         if !root.join(TOOLS).is_dir() {
             return Err(Failure::from(format!(

@@ -42,10 +42,11 @@ impl Source for Apis {
             warnings: api.warnings(),
             report: api.to_string(),
             outage: api.outage,
+            ..Group::default()
         })
     }
 
-    fn variables(config: &ApiConfig) -> Vec<String> {
+    fn variables(config: &ApiConfig, _: &std::path::Path) -> Vec<String> {
         let credentials = config.auth.iter().flat_map(AuthConfig::variables);
         config
             .base_url_env

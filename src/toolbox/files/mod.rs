@@ -66,6 +66,7 @@ pub struct Workspace {
     max_file_bytes: u64,
     own_config: Option<Arc<Path>>,
     config_name: Option<&'static str>,
+    programs: crate::extend::Protected,
     recent: Arc<Recent>,
     threads: Arc<Semaphore>,
 }
@@ -104,6 +105,7 @@ impl Workspace {
                 .transpose()?
                 .map(Arc::from),
             config_name: None,
+            programs: Default::default(),
             recent: Arc::new(Recent::new()),
             threads: Semaphore::new(MAX_THREADS).into(),
         };
@@ -111,6 +113,12 @@ impl Workspace {
             workspace.sweep(&root.dir, Path::new(""));
         }
         Ok(workspace)
+    }
+
+    /// Also keeps these folders from being written in.
+    #[must_use]
+    pub fn protecting(self, programs: crate::extend::Protected) -> Self {
+        Self { programs, ..self }
     }
 
     /// Also keeps every file of this name from being written, since it could configure a later start.

@@ -8,7 +8,7 @@ use super::resolve::{MAX_LINKS, Root};
 use super::spelling::{as_windows_opens, fold_path};
 
 impl Workspace {
-    /// Fails for the config, and for each link and folder on the way to it.
+    /// Fails for the config and for programs that are run, and for each link and folder on the way to them.
     pub(super) fn refuse_own_config(&self, root: &Root, resolved: &Path) -> Result<(), Fault> {
         let target = fold_path(resolved);
         let target = as_windows_opens(&target).unwrap_or(target);
@@ -23,6 +23,15 @@ impl Workspace {
             || ways.iter().flatten().any(is_on_the_way);
         if is_config && !resolved.as_os_str().is_empty() {
             return Err(Fault::OwnConfig);
+        }
+        let holds_target = |folder: &PathBuf| {
+            folder
+                .canonicalize()
+                .is_ok_and(|real| root.real.starts_with(real))
+                || ways_to(root, folder).iter().any(is_on_the_way)
+        };
+        if !resolved.as_os_str().is_empty() && self.programs.folders().iter().any(holds_target) {
+            return Err(Fault::Refused("is in or holds a folder whose programs this server runs, which tools cannot change.".into()));
         }
         Ok(())
     }

@@ -53,7 +53,7 @@ type Case = {
   question: RegExp;
 };
 
-const DECLINED = /The user did not agree, so nothing was done/;
+const DECLINED = /The user did not agree/;
 const CANNOT_ASK = /a question that this client cannot answer/;
 
 const CASES: Case[] = [

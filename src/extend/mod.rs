@@ -2,6 +2,9 @@
 //!
 //! toolrack's own optional parts use the core only through this module and the crate's root.
 
+mod protected;
+
+pub use self::protected::Protected;
 pub use crate::budget::{Budget, Busy, Hold, Lane};
 pub use crate::catalog::{Introduction, Pattern};
 pub use crate::handler::{Stats, names};
