@@ -29,6 +29,10 @@ pub(crate) enum Cause {
     /// A service behind the tool failed or could not be reached.
     Upstream(String),
     UpstreamTimedOut(String),
+    /// Another MCP server's result with `isError`: its text, and its members as they came.
+    RelayedResult(Box<(String, String)>),
+    /// Another MCP server's JSON-RPC error: its code, message and data.
+    RelayedError(Box<(i32, String, serde_json::Value)>),
     Invalid(Vec<Issue>),
     Unexpected(BoxError),
     /// An unexpected error that has been logged under this reference. Only `Debug` shows it, which
@@ -168,12 +172,13 @@ impl Error {
             Cause::Invalid(_) => ("invalid_input", 400),
             Cause::Forbidden(_) => ("insufficient_scope", 403),
             Cause::Unknown(_) => ("unknown_tool", 404),
-            Cause::Refused(_) | Cause::NotFound(_) => ("refused", 422),
+            Cause::Refused(_) | Cause::NotFound(_) | Cause::RelayedResult(_) => ("refused", 422),
+            Cause::RelayedError(ref error) if error.0 == -32602 => ("invalid_input", 400),
             Cause::CannotAnswer(_) | Cause::Unanswered => ("input_required", 422),
             Cause::Cancelled => ("cancelled", 422),
             Cause::RateLimited(_) => ("rate_limited", 429),
             Cause::Unexpected(_) | Cause::Logged(..) => ("internal_error", 500),
-            Cause::Upstream(_) => ("upstream_error", 502),
+            Cause::Upstream(_) | Cause::RelayedError(_) => ("upstream_error", 502),
             Cause::Overloaded(_) => ("overloaded", 503),
             Cause::UpstreamTimedOut(_) => ("upstream_timeout", 504),
             Cause::TimedOut(_) => ("timeout", 504),
@@ -230,6 +235,8 @@ impl fmt::Display for Error {
             | Cause::Unknown(message)
             | Cause::Upstream(message)
             | Cause::UpstreamTimedOut(message) => f.write_str(message),
+            Cause::RelayedResult(result) => f.write_str(&result.0),
+            Cause::RelayedError(error) => f.write_str(&error.1),
             Cause::Logged(reference, _) => write!(
                 f,
                 "The call failed unexpectedly. The server's log has the details under reference {reference:012x}."

@@ -110,7 +110,7 @@ impl Builder {
             if apps::check(&catalog.entries())? {
                 self.about
                     .extensions
-                    .entry(apps::EXTENSION)
+                    .entry(crate::protocol::APPS_EXTENSION)
                     .or_insert(serde_json::json!({}));
             }
         }
@@ -153,9 +153,15 @@ impl Builder {
             #[cfg(feature = "scripts")]
             Box::new(scripts),
         ];
+        // Last, so that another server's names can never push out those of the program.
+        let mounts: Vec<Box<dyn crate::sources::AnySource>> = vec![
+            #[cfg(feature = "mount")]
+            Box::new(crate::sources::mount::Mounts::default()),
+        ];
         Ok(stock
             .into_iter()
             .chain(std::mem::take(&mut self.sources))
+            .chain(mounts)
             .collect())
     }
 }

@@ -4,7 +4,7 @@
 use crate::StartError;
 
 /// Each feature, whether it is built in, and the variables, flags and commands that need it.
-const FEATURES: [(&str, bool, &str); 8] = [
+const FEATURES: [(&str, bool, &str); 9] = [
     (
         "oauth",
         cfg!(feature = "oauth"),
@@ -39,6 +39,7 @@ const FEATURES: [(&str, bool, &str); 8] = [
         cfg!(feature = "scripts"),
         "MCP_SCRIPTS --scripts MCP_MAX_CHILDREN --max-children --lang",
     ),
+    ("mount", cfg!(feature = "mount"), "import"),
     ("dev", cfg!(feature = "dev"), "dev new init"),
     ("install", cfg!(feature = "install"), "install completions"),
 ];

@@ -1,5 +1,6 @@
 //! The tools, prompts and resources that the server offers now, and notifications when they change.
 
+mod filling;
 mod filter;
 mod instructions;
 mod snapshot;
@@ -34,6 +35,7 @@ struct Shared {
     changes: broadcast::Sender<Change>,
     filter: ToolFilter,
     introduction: ArcSwap<Introduction>,
+    filling: filling::Filling,
 }
 
 #[derive(Debug, Clone)]
@@ -51,6 +53,7 @@ impl Catalog {
             changes,
             filter,
             introduction: ArcSwap::default(),
+            filling: Default::default(),
         }))
     }
 
@@ -76,8 +79,22 @@ impl Catalog {
     pub fn replace(&self, old: &[impl AsRef<str>], new: Vec<impl Into<Entry>>) -> Result<()> {
         let old: std::collections::HashSet<_> = old.iter().map(AsRef::as_ref).collect();
         let is_old = |entry: &Entry| entry.kind == Kind::Tool && old.contains(entry.name.as_str());
-        self.edit(is_old, new.into_iter().map(Into::into).collect())
-            .map(drop)
+        self.replace_where(is_old, new.into_iter().map(Into::into).collect())
+    }
+
+    /// As [`replace`](Self::replace), for entries of any kind.
+    ///
+    /// # Errors
+    /// As [`add`](Self::add); nothing has changed then.
+    pub fn replace_where(&self, is_old: impl Fn(&Entry) -> bool, new: Vec<Entry>) -> Result<()> {
+        self.edit(is_old, new).map(drop)
+    }
+
+    /// [`resource_changed`](Self::resource_changed) for an entry to keep. With a whole `Catalog` in
+    /// it, neither would ever be dropped.
+    pub fn resource_announcer(&self) -> Arc<dyn Fn(&str) + Send + Sync> {
+        let changes = self.0.changes.clone();
+        Arc::new(move |uri| _ = changes.send(Change::Resource(uri.into())))
     }
 
     /// Tells the clients that watch the resource at `uri` to read it again.
@@ -174,11 +191,19 @@ impl Catalog {
         let before = self.0.current.load_full();
         let (removed, kept): (Vec<_>, Vec<_>) =
             before.entries().cloned().partition(|it| is_removed(it));
+        // Search can find other tools than before even if their listings are the same.
         let is_touched = |kind| {
-            added
-                .iter()
-                .chain(removed.iter().map(Arc::as_ref))
-                .any(|entry| entry.kind == kind)
+            let [old, new] = [
+                removed.iter().map(Arc::as_ref).collect(),
+                Vec::from_iter(&added),
+            ]
+            .map(|entries: Vec<&Entry>| {
+                let of_kind = entries.into_iter().filter(|entry| entry.kind == kind);
+                of_kind
+                    .map(|it| (&it.name, &it.listing, &it.scopes))
+                    .collect::<std::collections::BTreeSet<_>>()
+            });
+            old != new || (kind == Kind::Tool && !old.is_empty())
         };
         let changed: Vec<_> = Kind::ALL
             .into_iter()

@@ -30,7 +30,7 @@ impl Tree {
     }
 
     /// Kills all that is left, also what has moved out of the child's group.
-    #[cfg(feature = "scripts")]
+    #[cfg(any(feature = "scripts", feature = "mount"))]
     pub(crate) fn end(&mut self) {
         cfg_select! {
             unix => self.guard.kill(true),

@@ -65,20 +65,7 @@ impl Program {
     /// Passes these variables on too.
     pub(crate) fn pass(&mut self, names: &[String]) -> Result<(), String> {
         for name in names {
-            if OUR_SECRETS
-                .iter()
-                .any(|secret| secret.eq_ignore_ascii_case(name))
-            {
-                return Err(format!(
-                    "{name} is this server's own secret, and is never passed on"
-                ));
-            }
-            if name.is_empty() || name.contains(['=', '\0']) {
-                return Err("list the names of variables, without values".into());
-            }
-            let value = env::var_os(name)
-                .ok_or_else(|| format!("{name} is not set; set it, or take it off the list"))?;
-            self.environment.push((name.clone(), value));
+            self.environment.push((name.clone(), variable(name)?));
         }
         Ok(())
     }
@@ -121,6 +108,22 @@ impl Program {
             .chain(search_path())
             .collect()
     }
+}
+
+/// The value of a variable that the config hands to another program.
+pub(crate) fn variable(name: &str) -> Result<OsString, String> {
+    if OUR_SECRETS
+        .iter()
+        .any(|secret| secret.eq_ignore_ascii_case(name))
+    {
+        return Err(format!(
+            "{name} is this server's own secret, and is never passed on"
+        ));
+    }
+    if name.is_empty() || name.contains(['=', '\0']) {
+        return Err("list the names of variables, without values".into());
+    }
+    env::var_os(name).ok_or_else(|| format!("{name} is not set; set it, or take it off the list"))
 }
 
 /// The folder of a file, and of its target if it is a link.

@@ -5,6 +5,8 @@ mod call;
 mod check;
 #[cfg(all(unix, feature = "dev"))]
 mod dev;
+#[cfg(feature = "mount")]
+mod import;
 #[cfg(feature = "dev")]
 mod init;
 #[cfg(feature = "install")]
@@ -72,6 +74,9 @@ enum Command {
     /// Add this server to a client's config
     #[cfg(feature = "install")]
     Install(install::Install),
+    /// Print a client's MCP servers as tables for toolrack.toml
+    #[cfg(feature = "mount")]
+    Import(import::Import),
     /// Print a shell's completion script
     #[cfg(feature = "install")]
     Completions {
@@ -207,6 +212,8 @@ impl Command {
             Self::New(new) => new.run(),
             #[cfg(feature = "dev")]
             Self::Init(init) => init.run(),
+            #[cfg(feature = "mount")]
+            Self::Import(import) => import.run(),
             Self::List(list) => list.run(builder).await,
             Self::Call(call) => call.run(builder).await,
             #[cfg(feature = "install")]

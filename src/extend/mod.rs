@@ -21,3 +21,13 @@ pub mod schema {
         portable,
     };
 }
+
+/// Serving what another MCP server owns.
+pub mod relay {
+    pub use crate::handler::relay::{Exchange, Relayed, Resumed, error_of, reply_of};
+    pub use crate::handler::schema::mirrored_params;
+    pub use crate::protocol::{
+        APPS_EXTENSION, Members, MirroredParam, Raw, Text, header_value, members, parse,
+        parse_value, push_member,
+    };
+}

@@ -7,7 +7,6 @@ use serde_json::json;
 use super::entry::Entry;
 use crate::error::StartError;
 
-pub(crate) const EXTENSION: &str = "io.modelcontextprotocol/ui";
 pub(super) const MIME_TYPE: &str = "text/html;profile=mcp-app";
 pub(super) const SCHEME: &str = "ui://";
 

@@ -23,7 +23,7 @@ use super::state::State;
 use super::stop::{Stop, StopOnDrop};
 use crate::budget::Budget;
 use crate::error::{Error, Result};
-use crate::protocol::{Capabilities, LogLevel, notification};
+use crate::protocol::{APPS_EXTENSION, Capabilities, LogLevel, notification};
 
 /// If blocking work reports progress faster than it is passed on, the oldest reports give way.
 const REPORTS_KEPT: usize = 128;
@@ -82,6 +82,8 @@ pub struct Context {
     pub(crate) forwarded: OnceCell<Box<(Arc<Entry>, String)>>,
     /// Whether the handler is past its questions.
     pub(crate) has_acted: Cell<bool>,
+    /// The request's `_meta`, kept only for an entry that another server owns.
+    pub(crate) request_meta: OnceCell<Box<str>>,
     job: Option<Arc<Job>>,
     last_progress: Cell<f64>,
     /// The arguments after repair, if they needed a closer look and a hook wants them.
@@ -105,6 +107,7 @@ impl Context {
             depth: 0,
             forwarded: OnceCell::new(),
             has_acted: false.into(),
+            request_meta: OnceCell::new(),
             job: None,
             last_progress,
             checked: OnceCell::new(),
@@ -218,6 +221,9 @@ impl Context {
     /// Whether the client has declared an extension that the server offers with
     /// [`Builder::extension`](crate::Builder::extension).
     pub fn client_supports(&self, extension: &str) -> bool {
+        if extension == APPS_EXTENSION {
+            return self.capabilities.has_apps();
+        }
         (self.host.extension_position(extension))
             .is_some_and(|at| self.capabilities.has_extension(at))
     }
@@ -369,19 +375,27 @@ impl Context {
     /// Sends a log message to a client that asked for this level. For the server's own log, use
     /// the `tracing` crate.
     pub fn log(&self, level: LogLevel, data: impl Into<Value>) {
-        let Some(listener) = &self.listener else {
-            return;
-        };
-        let least = match listener.logs {
-            LogFilter::Off => return,
-            LogFilter::From(least) => least,
-            LogFilter::Session(session) => self.host.session_log_level(session, self.caller()),
-        };
-        if level >= least {
-            let params = json!({ "level": level, "data": data.into() });
+        self.log_with(level, || json!({ "level": level, "data": data.into() }));
+    }
+
+    pub(super) fn log_with(&self, level: LogLevel, params: impl FnOnce() -> Value) {
+        if let (Some(listener), Some(least)) = (&self.listener, self.log_level())
+            && level >= least
+        {
             listener
                 .outbox
-                .push_news(notification("notifications/message", params));
+                .push_news(notification("notifications/message", params()));
+        }
+    }
+
+    /// The lowest level of the log messages that the client wants, if it wants any.
+    pub fn log_level(&self) -> Option<LogLevel> {
+        match self.listener.as_ref()?.logs {
+            LogFilter::Off => None,
+            LogFilter::From(least) => Some(least),
+            LogFilter::Session(session) => {
+                Some(self.host.session_log_level(session, self.caller()))
+            }
         }
     }
 }

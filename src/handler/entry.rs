@@ -13,6 +13,7 @@ use super::context::Context;
 use super::metadata::{Icon, Meta};
 use super::names;
 use super::questions::Questions;
+use super::relay::Foreign;
 use super::reply::Reply;
 use super::schema::{items, mirrored_params};
 use super::stats::Stats;
@@ -32,7 +33,7 @@ type Ask = dyn Fn(&Map<String, Value>, &Questions) -> Result<()> + Send + Sync;
 type Forward = dyn Fn(Map<String, Value>, &Context) -> Result<(String, Value)> + Send + Sync;
 
 /// The kinds of thing that a server offers.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Kind {
     /// Something that the model calls.
     Tool,
@@ -88,6 +89,8 @@ pub struct Entry {
     pub(crate) ask: Option<Box<Ask>>,
     /// What the menu shows in place of the whole input schema.
     pub(crate) short_schema: Option<Value>,
+    /// Set if another server owns it.
+    pub(crate) foreign: Option<Box<Foreign>>,
     /// Made by the first call: most operations of a large API never get one.
     pub(crate) stats: OnceLock<Box<Stats>>,
 }
@@ -128,6 +131,7 @@ impl Entry {
             forward: None,
             ask: None,
             short_schema: None,
+            foreign: None,
             stats: OnceLock::new(),
         }
     }
@@ -157,6 +161,11 @@ impl Entry {
     /// The name that clients call it by.
     pub fn name(&self) -> &str {
         &self.name
+    }
+
+    /// The URI of a resource, or its template.
+    pub fn uri(&self) -> Option<&str> {
+        self.template().map(UriTemplate::as_str)
     }
 
     /// What it tells the model that it does.
@@ -200,8 +209,11 @@ impl Entry {
 
     /// Checks everything that would otherwise fail later, inside a client.
     pub(crate) fn vet(&mut self) -> Result<(), String> {
-        names::check(&self.name, false).map_err(|rule| format!("has an illegal name; {rule}"))?;
-        if self.description.trim().is_empty() {
+        if self.foreign.is_none() || self.kind == Kind::Tool {
+            names::check(&self.name, false)
+                .map_err(|rule| format!("has an illegal name; {rule}"))?;
+        }
+        if self.description.trim().is_empty() && self.foreign.is_none() {
             return Err("has no description; write a `///` comment on its input type".into());
         }
         let is_scope = |c: char| c.is_ascii_graphic() && !matches!(c, '"' | '\\');
@@ -221,10 +233,15 @@ impl Entry {
         }
         let schema = match self.short_schema.take() {
             Some(schema) => schema,
+            None if self.foreign.is_some() => self.contract.published(),
             None => self.contract.vet()?,
         };
         let invalid = |fault: &String| format!("is invalid: {fault}");
         self.mirrored = mirrored_params(&schema).map_err(|fault| invalid(&fault))?;
+        if let Some(foreign) = &self.foreign {
+            self.listing = foreign.list(self, schema).to_string();
+            return Ok(());
+        }
         if let Some(uri) = &self.uri {
             let mut variables = uri.as_ref().map_err(invalid)?.variables().iter();
             if let Some(name) = variables.find(|it| schema["properties"][it].is_null()) {

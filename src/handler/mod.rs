@@ -21,6 +21,7 @@ mod prompt;
 mod questions;
 mod raw;
 mod register;
+pub(crate) mod relay;
 mod reply;
 mod requester;
 mod resource;

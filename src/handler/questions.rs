@@ -13,6 +13,7 @@ use super::context::Context;
 use super::form;
 use super::input::Input;
 use super::jobs::Job;
+use super::relay::OnAbandon;
 use crate::error::{Cause, Error, Result};
 use crate::protocol::Capability;
 use crate::protocol::ids::fingerprint;
@@ -33,11 +34,16 @@ pub struct Questions {
 #[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Round {
     /// A hash of each question as it was put.
-    asked: BTreeMap<String, u64>,
+    pub(super) asked: BTreeMap<String, u64>,
     pub answers: BTreeMap<String, Value>,
     /// A hash of the last answer to each question that broke its rules.
     #[serde(default)]
     rejected: BTreeMap<String, u64>,
+    /// What a relayed call needs in order to go on.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) carried: Option<Value>,
+    #[serde(skip)]
+    pub abandoned: OnAbandon,
     /// The requests that still need an answer.
     #[serde(skip)]
     pub open: BTreeMap<String, Value>,

@@ -27,7 +27,7 @@ const MAX_BYTES_ON_WORKER: usize = 64 << 10;
 /// let echo = RawTool::new("echo", "Says it back.", schema, async |arguments, _| Reply::json(&arguments));
 /// ```
 #[must_use]
-pub struct RawTool(Entry);
+pub struct RawTool(pub(super) Entry);
 
 impl RawTool {
     /// A tool whose JSON Schema is served as written.

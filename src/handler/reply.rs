@@ -22,11 +22,20 @@ use crate::protocol::json::to_text;
 pub struct Reply {
     /// A serialised object with no control character.
     object: Option<String>,
-    /// Whether MCP clients get the object as `structuredContent` too, and not only as text.
-    is_structured: bool,
+    form: Form,
     blocks: Vec<Content>,
     /// Boxed, since few results have any and every result is moved several times.
     meta: Option<Box<Meta>>,
+}
+
+/// How MCP clients get the object.
+#[derive(Debug, Clone, Copy, PartialEq)]
+enum Form {
+    Text,
+    /// As `structuredContent`, and as text too.
+    Structured,
+    /// It is another server's whole result, and ends with its list of blocks.
+    Relayed,
 }
 
 impl Reply {
@@ -50,7 +59,7 @@ impl Reply {
     /// If `value` cannot be written as JSON.
     pub fn json_text(value: &impl Serialize) -> Result<Self> {
         Ok(Self {
-            is_structured: false,
+            form: Form::Text,
             ..Self::json(value)?
         })
     }
@@ -61,9 +70,38 @@ impl Reply {
         }
         Self {
             object: Some(json),
-            is_structured: true,
+            form: Form::Structured,
             ..Vec::new().into()
         }
+    }
+
+    pub(super) fn verbatim(result: String, meta: Meta) -> Self {
+        Self {
+            object: Some(result),
+            form: Form::Relayed,
+            blocks: Vec::new(),
+            meta: (!meta.is_empty()).then(|| meta.into()),
+        }
+    }
+
+    /// Writes a result up to where more blocks go: all of another server's, or else just `key`.
+    fn open_list(&self, out: &mut Vec<u8>, key: &str) {
+        match self
+            .object
+            .as_deref()
+            .filter(|_| self.form == Form::Relayed)
+        {
+            Some(result) => {
+                let open = result[1..result.len() - "]}".len()].trim_ascii_end();
+                out.extend_from_slice(open.as_bytes());
+                out.extend((!open.ends_with('[') && !self.blocks.is_empty()).then_some(b','));
+            }
+            None => out.extend_from_slice(key.as_bytes()),
+        }
+    }
+
+    fn own_object(&self) -> Option<&String> {
+        self.object.as_ref().filter(|_| self.form != Form::Relayed)
     }
 
     /// Adds a block after what the result already has.
@@ -89,7 +127,7 @@ impl Reply {
         meta.fold(self, |reply, (key, value)| reply.meta(key, value))
     }
 
-    /// The JSON text of a structured result, or the first text of any other.
+    /// The JSON text of a structured result or of a mounted server's, or the first text of any other.
     pub fn as_text(&self) -> Option<&str> {
         (self.object.as_deref()).or_else(|| self.blocks.iter().find_map(Content::as_text))
     }
@@ -113,6 +151,18 @@ impl Reply {
     /// The result as `/invoke` gives it: `{"content": [...]}`, or the object with any blocks under
     /// `_content`. Either can have `_meta`.
     pub(crate) fn into_json(self) -> Vec<u8> {
+        if self.form == Form::Relayed {
+            let mut result = b"{".to_vec();
+            self.write_tool_result(&mut result, Revision::V2026_07_28);
+            result.push(b'}');
+            let object = Some(super::relay::without_mcp(&String::from_utf8_lossy(&result)));
+            return Self {
+                object,
+                meta: self.meta,
+                ..Vec::new().into()
+            }
+            .into_json();
+        }
         let key = if self.object.is_some() {
             "_content"
         } else {
@@ -146,14 +196,14 @@ impl Reply {
 
     /// Roughly the bytes that the result takes on the wire.
     pub(crate) fn size_hint(&self) -> usize {
-        self.as_text().map_or(0, str::len) * 3
+        self.as_text().map_or(0, str::len) * if self.form == Form::Relayed { 1 } else { 3 }
     }
 
     /// Some clients show the model only the text and others only the structured half, so an
     /// object is sent as both.
     pub(crate) fn write_tool_result(&self, out: &mut Vec<u8>, revision: Revision) {
-        out.extend_from_slice(br#""content":["#);
-        if let Some(json) = &self.object {
+        self.open_list(out, r#""content":["#);
+        if let Some(json) = self.own_object() {
             out.extend_from_slice(br#"{"type":"text","text":""#);
             escape_json(out, json);
             out.extend_from_slice(br#""}"#);
@@ -162,7 +212,7 @@ impl Reply {
             }
         }
         write_list(out, &self.blocks, |out, block| block.write(out, revision));
-        if self.is_structured
+        if self.form == Form::Structured
             && let Some(json) = &self.object
         {
             out.extend_from_slice(br#","structuredContent":"#);
@@ -171,7 +221,7 @@ impl Reply {
     }
 
     pub(crate) fn write_prompt_result(self, out: &mut Vec<u8>, revision: Revision) {
-        out.extend_from_slice(br#""messages":["#);
+        self.open_list(out, r#""messages":["#);
         write_list(out, &self.into_blocks(), |out, block| {
             let role = if block.is_assistants {
                 "assistant"
@@ -185,17 +235,21 @@ impl Reply {
     }
 
     pub(crate) fn write_resource_result(self, out: &mut Vec<u8>, uri: &str, mime: Option<&str>) {
-        let mime = mime.or(self.object.as_ref().map(|_| "application/json"));
-        out.extend_from_slice(br#""contents":["#);
+        let mime = mime.or(self.own_object().map(|_| "application/json"));
+        self.open_list(out, r#""contents":["#);
         write_list(out, &self.into_blocks(), |out, block| {
             out.extend_from_slice(block.as_contents(uri, mime).to_string().as_bytes());
         });
     }
 
     fn into_blocks(self) -> Vec<Content> {
-        (self.object.map(Content::text).into_iter())
-            .chain(self.blocks)
-            .collect()
+        (self
+            .object
+            .filter(|_| self.form != Form::Relayed)
+            .map(Content::text)
+            .into_iter())
+        .chain(self.blocks)
+        .collect()
     }
 }
 
@@ -253,7 +307,7 @@ impl From<Vec<Content>> for Reply {
     fn from(blocks: Vec<Content>) -> Self {
         Self {
             object: None,
-            is_structured: false,
+            form: Form::Text,
             blocks,
             meta: None,
         }

@@ -4,13 +4,13 @@
 use std::borrow::Cow;
 use std::ops::Deref;
 
-use serde::de::Visitor;
+use serde::de::{MapAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
 
 /// A string that is copied only if it holds an escape. (`Option<Cow>` would always copy.)
 #[derive(Deserialize)]
 #[serde(transparent)]
-pub(crate) struct Text<'a>(#[serde(borrow)] Cow<'a, str>);
+pub struct Text<'a>(#[serde(borrow)] Cow<'a, str>);
 
 impl Deref for Text<'_> {
     type Target = str;
@@ -20,9 +20,9 @@ impl Deref for Text<'_> {
     }
 }
 
-/// Any JSON value, checked but left as text.
+/// Any JSON value, checked but left as text. Only [`parse`] can read one.
 #[derive(Clone)]
-pub(crate) struct Raw<'a>(Cow<'a, str>);
+pub struct Raw<'a>(Cow<'a, str>);
 
 impl Deref for Raw<'_> {
     type Target = str;
@@ -38,7 +38,11 @@ impl<'de: 'a, 'a> Deserialize<'de> for Raw<'a> {
     }
 }
 
-pub(crate) fn parse<'a, T: Deserialize<'a>>(text: &'a str) -> Result<T, String> {
+/// Reads JSON, borrowing from `text`.
+///
+/// # Errors
+/// What is wrong with it, without quoting it.
+pub fn parse<'a, T: Deserialize<'a>>(text: &'a str) -> Result<T, String> {
     sonic_rs::from_str(text).map_err(first_line)
 }
 
@@ -47,6 +51,41 @@ pub(crate) fn read_object<'a, V: Visitor<'a>>(text: &'a str, visitor: V) -> Opti
     let mut parser = sonic_rs::Deserializer::from_str(text);
     let value = parser.deserialize_map(visitor).ok()?;
     parser.end().ok().map(|()| value)
+}
+
+/// The members of an object, in order, with each value left as text.
+pub type Members<'a> = Vec<(Text<'a>, Raw<'a>)>;
+
+/// `None` unless `text` is a JSON object.
+pub fn members(text: &str) -> Option<Members<'_>> {
+    struct Collect;
+
+    impl<'a> Visitor<'a> for Collect {
+        type Value = Members<'a>;
+
+        fn expecting(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+            f.write_str("an object")
+        }
+
+        fn visit_map<A: MapAccess<'a>>(self, mut object: A) -> Result<Self::Value, A::Error> {
+            std::iter::from_fn(|| object.next_entry().transpose()).collect()
+        }
+    }
+    read_object(text, Collect)
+}
+
+/// Adds a member to those that `out` holds. `value` is JSON text.
+pub fn push_member(out: &mut String, key: &str, value: &str) {
+    if !out.is_empty() && !out.ends_with('{') {
+        out.push(',');
+    }
+    out.push_str(&json_escape_simd::escape(key));
+    out.push(':');
+    // In valid JSON a line break is only white space, and it would end a message on stdio.
+    match memchr::memchr2(b'\n', b'\r', value.as_bytes()) {
+        Some(_) => out.push_str(&value.replace(['\n', '\r'], " ")),
+        None => out.push_str(value),
+    }
 }
 
 /// Serialises with no control character, as a stream of events needs.

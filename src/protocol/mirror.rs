@@ -79,17 +79,40 @@ fn decode(value: &[u8]) -> Option<Cow<'_, [u8]>> {
 
 /// A tool parameter marked `x-mcp-header`.
 #[derive(Debug)]
-pub(crate) struct MirroredParam {
-    pub header: String,
+pub struct MirroredParam {
+    pub(crate) header: String,
     /// The keys that lead to its value in the arguments.
-    pub path: Vec<String>,
+    pub(crate) path: Vec<String>,
+}
+
+/// `text` as a mirrored header holds it.
+pub fn header_value(text: &str) -> String {
+    let is_plain = text.bytes().all(|byte| (b' '..=b'~').contains(&byte));
+    if is_plain && text.trim() == text && !text.starts_with("=?base64?") {
+        return text.to_owned();
+    }
+    format!("=?base64?{}?=", BASE64_STANDARD.encode(text))
 }
 
 impl MirroredParam {
+    /// The header that a client sends with these arguments, if it sends one.
+    pub fn header_for(&self, arguments: &Value) -> Option<(String, String)> {
+        let value = match self.value_in(arguments) {
+            Value::Null => return None,
+            Value::String(text) => header_value(text),
+            other => header_value(&other.to_string()),
+        };
+        Some((self.header.clone(), value))
+    }
+
+    fn value_in<'a>(&self, arguments: &'a Value) -> &'a Value {
+        self.path.iter().fold(arguments, |value, key| &value[key])
+    }
+
     pub(crate) fn check(&self, mirror: &Mirror<'_>, arguments: &Value) -> Result<(), RpcError> {
         let sent = (mirror.other)(&self.header);
         let sent = sent.as_deref();
-        match self.path.iter().fold(arguments, |value, key| &value[key]) {
+        match self.value_in(arguments) {
             Value::Null if sent.is_none() => Ok(()),
             Value::String(text) => check_header(&self.header, sent, text),
             Value::Bool(flag) => check_header(&self.header, sent, &flag.to_string()),

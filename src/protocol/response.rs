@@ -152,6 +152,11 @@ impl RpcError {
         Self::new(-32603, Status::OK, message)
     }
 
+    /// Another server's error.
+    pub(crate) fn relayed(code: i32, message: String, data: Value) -> Self {
+        Self::new(code, Status::OK, message).with_data(data)
+    }
+
     /// MCP has no error codes for missing scopes or overload, and lets applications use codes
     /// outside JSON-RPC's range, so the HTTP status is used as the code.
     pub(crate) fn turned_away(status: Status, message: String) -> Self {

@@ -13,6 +13,9 @@ const FIRST_EXTENSION_BIT: usize = 8;
 /// This bit comes from the revision of a request, and not from what the client declares.
 const MULTI_SELECT: u32 = 8;
 const TASKS: u32 = 16;
+const APPS: u32 = 32;
+/// The id of MCP Apps.
+pub const APPS_EXTENSION: &str = "io.modelcontextprotocol/ui";
 pub(crate) const TASKS_EXTENSION: &str = "io.modelcontextprotocol/tasks";
 pub(crate) const MAX_EXTENSIONS: usize = u32::BITS as usize - FIRST_EXTENSION_BIT;
 
@@ -28,7 +31,11 @@ pub enum Capability {
 }
 
 impl Capability {
-    pub(crate) fn name(self) -> &'static str {
+    /// Every kind.
+    pub const ALL: [Self; 3] = [Self::Elicitation, Self::Sampling, Self::Roots];
+
+    /// Its key among a client's capabilities.
+    pub fn name(self) -> &'static str {
         match self {
             Self::Elicitation => "elicitation",
             Self::Sampling => "sampling",
@@ -70,6 +77,10 @@ impl Capabilities {
         self.0 & TASKS != 0
     }
 
+    pub(crate) fn has_apps(self) -> bool {
+        self.0 & APPS != 0
+    }
+
     /// Whether a form can have a field that takes several choices.
     pub(crate) fn has_multi_select(self) -> bool {
         self.0 & MULTI_SELECT != 0
@@ -86,7 +97,7 @@ impl Capabilities {
 
     /// Keeps only the extensions, for a call that cannot send requests to the client.
     pub(crate) fn without_questions(self) -> Self {
-        Self(self.0 >> FIRST_EXTENSION_BIT << FIRST_EXTENSION_BIT)
+        Self(self.0 & (u32::MAX << FIRST_EXTENSION_BIT | APPS))
     }
 }
 
@@ -121,11 +132,9 @@ impl Declared<'_> {
             .as_deref()
             .map(parse::<BTreeMap<String, Raw>>)
         {
-            bits |= if declared.contains_key(TASKS_EXTENSION) {
-                TASKS
-            } else {
-                0
-            };
+            for (id, bit) in [(TASKS_EXTENSION, TASKS), (APPS_EXTENSION, APPS)] {
+                bits |= bit * u32::from(declared.contains_key(id));
+            }
             for (position, _) in offered
                 .enumerate()
                 .filter(|(_, id)| declared.contains_key(*id))

@@ -51,6 +51,39 @@ impl UriTemplate {
         })
     }
 
+    /// Another server's plain URI.
+    pub(crate) fn literal(text: &str) -> Self {
+        Self {
+            text: text.to_owned(),
+            pattern: None,
+            variables: Vec::new(),
+        }
+    }
+
+    /// Another server's template, which may use all of RFC 6570. That server reads the variables, so
+    /// this only has to tell which URIs are its.
+    pub(crate) fn foreign(text: &str) -> Result<Self, String> {
+        let mut pieces = text.split('{');
+        let mut pattern = format!("^{}", regex::escape(pieces.next().unwrap_or_default()));
+        let mut variables = Vec::new();
+        for piece in pieces {
+            let (expression, literal) = piece.split_once('}').ok_or("has an open `{`")?;
+            pattern.push_str(&match expression.chars().next() {
+                Some(lead @ ('#' | '/' | '.' | ';' | '?' | '&')) => format!("((?:[{lead}].*?)?)"),
+                Some(lead) if lead == '+' || expression.ends_with('*') => "(.+?)".to_owned(),
+                _ => "([^/]+?)".to_owned(),
+            });
+            pattern.push_str(&regex::escape(literal));
+            variables.push(expression.to_owned());
+        }
+        let pattern = regex::Regex::new(&(pattern + "$")).map_err(|_| "is too long")?;
+        Ok(Self {
+            text: text.to_owned(),
+            pattern: Some(pattern),
+            variables,
+        })
+    }
+
     pub(crate) fn as_str(&self) -> &str {
         &self.text
     }

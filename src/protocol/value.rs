@@ -8,7 +8,10 @@ use serde_json::{Map, Value};
 /// Like `serde_json::from_str`, which is not safe here: given an object with one of its private
 /// keys, it parses the string inside as JSON. That would change the value and bypass the size
 /// limits.
-pub(crate) fn parse_value(text: &str) -> serde_json::Result<Value> {
+///
+/// # Errors
+/// If it is not JSON.
+pub fn parse_value(text: &str) -> serde_json::Result<Value> {
     serde_json::from_str(text).map(|Plain(value)| value)
 }
 

@@ -18,8 +18,8 @@ use crate::handler::page;
 use crate::handler::{
     Act, Caller, Context, Entry, Host, Kind, Questions, Reply, Requester, Running, State,
 };
-use crate::protocol::LogLevel;
 use crate::protocol::ids::random;
+use crate::protocol::{LogLevel, members, parse_value};
 use crate::settings::LogFormat;
 
 /// A tool that calls itself would otherwise overflow the stack.
@@ -89,12 +89,20 @@ impl Core {
     ) -> (&'a Entry, &'a str) {
         if context.forwarded.get().is_none()
             && context.caller().has_scopes(&entry.scopes)
-            && let Ok((name, arguments)) = entry.choose_destination(arguments, context).await
+            && let Ok((name, chosen)) = entry.choose_destination(arguments, context).await
             && let Some(tool) = self.catalog.tool(&name)
         {
-            context
-                .forwarded
-                .get_or_init(|| Box::new((tool, arguments.to_string())));
+            // Another server gets the text that was sent, since reading it rounds long numbers.
+            let sent = tool
+                .foreign
+                .as_ref()
+                .and_then(|_| members(arguments))
+                .unwrap_or_default();
+            let as_sent = sent
+                .iter()
+                .find(|(_, text)| parse_value(text).is_ok_and(|it| it == chosen));
+            let text = as_sent.map_or_else(|| chosen.to_string(), |(_, text)| text.to_string());
+            context.forwarded.get_or_init(|| Box::new((tool, text)));
         }
         context
             .forwarded

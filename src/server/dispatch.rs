@@ -13,12 +13,14 @@ use crate::budget::UNCOUNTED_BYTES;
 use crate::catalog::List;
 use crate::protocol::ids::random;
 use crate::protocol::{
-    Declared, LogLevel, Message, Raw, Response, Revision, RpcError, Session, Status,
-    TASKS_EXTENSION, params_of, parse, parse_value,
+    APPS_EXTENSION, Declared, LogLevel, Message, Raw, Response, Revision, RpcError, Session,
+    Status, TASKS_EXTENSION, params_of, parse, parse_value,
 };
 
 /// Without a limit, one batch could load the server as much as a hundred callers do.
 const BATCH_CALLS_AT_ONCE: usize = 16;
+/// Clients take a slow first answer for a dead server, or for one of an older revision.
+const GREETING_PATIENCE: std::time::Duration = std::time::Duration::from_millis(1500);
 
 impl Server {
     /// Answers one message or one batch. `None` means that no response is due.
@@ -130,6 +132,9 @@ impl Server {
 
     async fn answer(&self, request: &Request<'_>) -> Result<Response, RpcError> {
         let core = self.core();
+        if core.catalog.is_filling() {
+            Box::pin(core.wait_for_entries(request)).await;
+        }
         // Rare methods are boxed, so that they do not enlarge the future of every call.
         match (request.method, request.revision.is_stateless()) {
             ("tools/call", _) => self.call_tool(request).await,
@@ -148,14 +153,30 @@ impl Server {
             ("initialize", false) => core.initialize(request),
             ("ping", false) => Ok(empty(request)),
             ("logging/setLevel", false) => core.set_log_level(request),
-            ("resources/subscribe", false) => core.subscribe(request, true),
-            ("resources/unsubscribe", false) => core.subscribe(request, false),
+            ("resources/subscribe", false) => Box::pin(core.subscribe(request, true)).await,
+            ("resources/unsubscribe", false) => Box::pin(core.subscribe(request, false)).await,
             (method, _) => Err(RpcError::unknown_method(method, request.revision)),
         }
     }
 }
 
 impl Core {
+    /// Many clients read the lists only once, so they should not get them half full.
+    async fn wait_for_entries(&self, request: &Request<'_>) {
+        match request.method {
+            "ping" => {}
+            "tools/call" => {
+                self.catalog
+                    .wait_for_tool(request.params.name.as_deref().unwrap_or_default())
+                    .await
+            }
+            "initialize" | "server/discover" => {
+                _ = tokio::time::timeout(GREETING_PATIENCE, self.catalog.filled()).await
+            }
+            _ => self.catalog.filled().await,
+        }
+    }
+
     /// Notifications, and answers to our own requests.
     fn take_notice(&self, message: &Message<'_>, text: &str, peer: &Peer<'_>) {
         #[derive(Deserialize)]
@@ -215,6 +236,20 @@ impl Core {
         });
         if !self.about.extensions.is_empty() {
             members["capabilities"]["extensions"] = json!(self.about.extensions);
+        }
+        if self.catalog.is_filling()
+            || self
+                .catalog
+                .snapshot()
+                .entries()
+                .any(|it| it.foreign_page().is_some())
+        {
+            members["capabilities"]["extensions"][APPS_EXTENSION] = self
+                .about
+                .extensions
+                .get(APPS_EXTENSION)
+                .cloned()
+                .unwrap_or(json!({}));
         }
         let has_jobs = self
             .catalog
@@ -300,7 +335,11 @@ impl Core {
         Ok(empty(request))
     }
 
-    fn subscribe(&self, request: &Request<'_>, is_wanted: bool) -> Result<Response, RpcError> {
+    async fn subscribe(
+        &self,
+        request: &Request<'_>,
+        is_wanted: bool,
+    ) -> Result<Response, RpcError> {
         let uri = required(request.params.uri.as_deref(), "uri")?;
         if is_wanted && self.catalog.snapshot().resource_at(uri).is_none() {
             return Err(RpcError::resource_not_found(
@@ -311,6 +350,9 @@ impl Core {
         }
         if let Some(client) = request.peer.client() {
             self.sessions.set_subscribed(client, uri, is_wanted)?;
+        }
+        if is_wanted {
+            self.tell_owner(uri, &request.peer.requester.caller).await;
         }
         Ok(empty(request))
     }

@@ -22,7 +22,10 @@ pub(crate) fn failure_json(error: &Error) -> Response {
 
 pub(super) fn is_protocol_error(error: &Error, request: &Request<'_>) -> bool {
     match error.0 {
-        Cause::Forbidden(_) | Cause::Overloaded(_) | Cause::RateLimited(_) => true,
+        Cause::Forbidden(_)
+        | Cause::Overloaded(_)
+        | Cause::RateLimited(_)
+        | Cause::RelayedError(_) => true,
         Cause::CannotAnswer(_) => request.revision.is_stateless(),
         _ => false,
     }
@@ -34,6 +37,7 @@ pub(super) fn rpc_error(error: &Error, request: &Request<'_>) -> RpcError {
         Cause::CannotAnswer(capability) if request.revision.is_stateless() => {
             RpcError::missing_capability(capability, message)
         }
+        Cause::RelayedError(ref error) => RpcError::relayed(error.0, message, error.2.clone()),
         _ if is_protocol_error(error, request) => RpcError::turned_away(error.status(), message),
         Cause::Unexpected(_)
         | Cause::Logged(..)

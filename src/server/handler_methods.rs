@@ -11,7 +11,7 @@ use super::question_rounds::Halt;
 use super::request::{Request, required};
 use super::respond::write_cache_hints;
 use crate::error::{Cause, Error};
-use crate::handler::{Completion, Entry, Kind, Reply};
+use crate::handler::{Completion, Entry, Kind, Reply, relay};
 use crate::protocol::{Response, RpcError, default_if_null, params_of, parse_value};
 
 impl Server {
@@ -28,6 +28,9 @@ impl Server {
             Ok(reply) => (reply, ""),
             Err(Halt::Failed(running @ Error(Cause::Running { .. }))) => {
                 (Reply::text(running.to_string()), "")
+            }
+            Err(Halt::Failed(Error(Cause::RelayedResult(failed)))) => {
+                (relay::failed_result(&failed.1), "")
             }
             // The model can mend what it is shown, so a failure is a result wherever it can be.
             Err(Halt::Failed(error)) if !is_protocol_error(&error, request) => {
@@ -66,10 +69,12 @@ impl Server {
             self.refuse(Kind::Resource, uri, &error, request);
             not_found(error.to_string())
         })?;
-        match self
-            .run(&resource, &Value::from(variables).to_string(), request)
-            .await
-        {
+        let arguments = if resource.foreign.is_some() {
+            json!({ "uri": uri })
+        } else {
+            Value::from(variables)
+        };
+        match self.run(&resource, &arguments.to_string(), request).await {
             Ok(mut reply) => {
                 // Hosts read a page's security policy from its contents.
                 if resource.is_app() {

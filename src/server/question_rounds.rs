@@ -69,6 +69,11 @@ impl Server {
             Some(_) => Box::pin(self.0.destination(entry, arguments, &questions)).await,
             None => (entry, arguments),
         };
+        if entry.foreign.is_some()
+            && let Some(meta) = request.meta_text()
+        {
+            questions.request_meta.get_or_init(|| meta);
+        }
         let result = self.run_rounds(entry, arguments, request, &questions).await;
         match &result {
             Ok(reply) => ending.tell(Ok(reply)),
@@ -131,6 +136,7 @@ impl Server {
             }
             let mut round = questions.round.take();
             if is_stateless {
+                round.abandoned.disarm();
                 return Err(Halt::InputRequired(
                     self.suspend(&round, arguments, request),
                 ));

@@ -8,8 +8,8 @@ use super::about::About;
 use super::sessions::Client;
 use crate::handler::{Listener, LogFilter, Outbox, Requester};
 use crate::protocol::{
-    Capabilities, Mirror, Params, Revision, RpcError, Session, check_header, check_plain_header,
-    single_version,
+    Capabilities, Mirror, Params, Raw, Revision, RpcError, Session, check_header,
+    check_plain_header, params_of, single_version,
 };
 
 /// What a transport knows about the sender of a message.
@@ -118,6 +118,17 @@ impl Request<'_> {
         } else {
             declared.without_questions()
         }
+    }
+
+    /// The whole `_meta`, of which most calls need only a few keys.
+    pub(super) fn meta_text(&self) -> Option<Box<str>> {
+        #[derive(serde::Deserialize)]
+        struct WithMeta<'a> {
+            #[serde(borrow)]
+            _meta: Raw<'a>,
+        }
+        memchr::memmem::find(self.text.as_bytes(), b"_meta")?;
+        Some((*params_of::<WithMeta>(self.text).ok()?._meta).into())
     }
 
     pub(super) fn requester(&self) -> Requester {

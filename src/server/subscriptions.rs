@@ -76,6 +76,11 @@ impl Core {
             .take()
             .map_err(|error| rpc_error(&error, request))?;
         let changes = self.catalog.changes();
+        let told = filter
+            .resource_subscriptions
+            .iter()
+            .map(|uri| self.tell_owner(uri, &request.peer.requester.caller));
+        futures_util::future::join_all(told).await;
 
         let id: Value = serde_json::from_str(request.id).map_err(RpcError::invalid_request)?;
         let meta = json!({ "io.modelcontextprotocol/subscriptionId": id });
@@ -96,6 +101,17 @@ impl Core {
         Ok(Response::result(request.id, members.len(), |out| {
             out.extend(members.as_bytes())
         }))
+    }
+
+    /// Another server reports changes only to a resource that it knows to be watched.
+    pub(super) async fn tell_owner(&self, uri: &str, caller: &Caller) {
+        let resource = self.catalog.snapshot().resource_at(uri);
+        if let Some((resource, _)) = resource
+            && caller.has_scopes(&resource.scopes)
+            && let Some(watch) = resource.foreign.as_ref().and_then(|it| it.watch.as_ref())
+        {
+            watch(uri.to_owned()).await;
+        }
     }
 
     /// Passes changes on until the server closes.

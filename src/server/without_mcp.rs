@@ -101,6 +101,9 @@ impl Core {
         let mut ending = self.ending(kind, name, arguments, questions);
         let mut is_long = false;
         let result = async {
+            if self.catalog.is_filling() {
+                Box::pin(self.catalog.wait_for_tool(name)).await;
+            }
             let found = self.look_up(kind, name, questions.caller())?;
             let (entry, arguments) = match found.forward {
                 Some(_) => Box::pin(self.destination(&found, arguments, questions)).await,

@@ -50,5 +50,5 @@ pub fn ask(
         (whole, "") => whole.to_owned(),
         (start, rest) => format!("{start}\n[and {} more characters]", rest.chars().count()),
     };
-    questions.confirm("confirm", &message)
+    questions.confirm("toolrack.confirm", &message)
 }

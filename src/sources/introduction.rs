@@ -43,6 +43,17 @@ pub(super) fn of(groups: &[Group]) -> Introduction {
             .filter(|group| !group.is_one_tool)
             .filter_map(line)
             .take(MAX_LINES)
+            .chain(
+                groups
+                    .iter()
+                    .filter(|it| !it.instructions.is_empty())
+                    .filter_map(|group| {
+                        Some((
+                            format!("About the tools of {}: {}", group.title, group.instructions),
+                            shared_scopes(group.offers())?,
+                        ))
+                    }),
+            )
             .collect(),
         covered,
         replacement: None,

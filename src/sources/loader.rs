@@ -95,15 +95,22 @@ impl Loader {
 
     /// Whether the program itself has a tool of this name.
     pub(super) fn is_built_in(&self, name: &str) -> bool {
-        self.catalog.tool(name).is_some()
-            && self
-                .served
-                .binary_search_by(|it| it.as_str().cmp(name))
-                .is_err()
+        self.catalog.tool(name).is_some() && !self.has_served(name)
     }
 
-    /// Whether this load only tries again what was [down](super::Group::outage). A source can then
-    /// reuse what it already has.
+    pub(super) fn has_served(&self, name: &str) -> bool {
+        self.served
+            .binary_search_by(|it| it.as_str().cmp(name))
+            .is_ok()
+    }
+
+    /// A function that tells clients that the resource at a URI has changed.
+    pub fn resource_announcer(&self) -> Arc<dyn Fn(&str) + Send + Sync> {
+        self.catalog.resource_announcer()
+    }
+
+    /// Whether this load is only for what was [down](super::Group::outage), or for a source that
+    /// said it had changed. Any other can then reuse what it already has.
     pub fn is_retry(&self) -> bool {
         self.is_retry
     }

@@ -15,6 +15,9 @@ mod input;
 mod introduction;
 mod loader;
 mod menu;
+#[cfg(feature = "mount")]
+pub(crate) mod mount;
+mod others;
 mod problem;
 mod reload;
 #[cfg(feature = "scripts")]

@@ -6,9 +6,11 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use tokio::sync::oneshot;
+use tokio::time::Instant;
 
 use super::files::Files;
 use super::loader::{Loader, Notifier};
+use super::others::Others;
 use super::settings::{MenuMode, Settings};
 use super::source::Group;
 use super::status::{self, Status};
@@ -16,10 +18,12 @@ use super::tables::{AnySource, read_config};
 use super::{introduction, menu, search};
 use crate::extend::Protected;
 use crate::watch::Watcher;
-use crate::{Catalog, Kind, StartError, State};
+use crate::{Catalog, Entry, Kind, StartError, State};
 
 /// How long one slow table may keep the others from being served.
 const START_UP_PATIENCE: Duration = Duration::from_secs(5);
+/// How long a command such as `list` waits for tools that are on their way.
+const COMMAND_PATIENCE: Duration = Duration::from_secs(30);
 const FIRST_RETRY: Duration = Duration::from_secs(1);
 const LONGEST_RETRY: Duration = Duration::from_secs(30);
 /// As much as a main thread has, since descriptions nest deeply.
@@ -37,6 +41,10 @@ struct Reloader {
     sources: Vec<Box<dyn AnySource>>,
     loader: Loader,
     outages: usize,
+    others: Others,
+    kept: Vec<std::sync::Arc<dyn std::any::Any + Send + Sync>>,
+    /// Until when clients wait for tools that are on their way.
+    filled_by: Instant,
     /// The text that the config file has for the model.
     instructions: Option<String>,
 }
@@ -68,6 +76,9 @@ pub(crate) async fn start(
             served: Vec::new(),
         },
         outages: 0,
+        others: Others::default(),
+        kept: Vec::new(),
+        filled_by: Instant::now(),
         instructions: None,
     };
     let ((started, status), (_alive, dropped)) = (oneshot::channel(), oneshot::channel());
@@ -77,8 +88,13 @@ pub(crate) async fn start(
             .enable_all()
             .build()?;
         tokio::task::LocalSet::new().block_on(&runtime, async {
-            let status = reloader.load_first().await;
+            let status = reloader.load_first(follows_changes).await;
             if status.is_ok() && follows_changes {
+                let (catalog, filled_by) = (reloader.loader.catalog.clone(), reloader.filled_by);
+                tokio::task::spawn_local(async move {
+                    tokio::time::sleep_until(filled_by).await;
+                    catalog.set_filling(false);
+                });
                 tokio::task::spawn_local(reloader.follow());
             }
             let _ = (started.send(status), dropped.await);
@@ -95,7 +111,7 @@ pub(crate) async fn start(
 }
 
 impl Reloader {
-    async fn load_first(&mut self) -> Result<Status, StartError> {
+    async fn load_first(&mut self, follows_changes: bool) -> Result<Status, StartError> {
         let is_all_down = |groups: &[Group]| {
             !groups.is_empty()
                 && (groups.iter()).all(|it| it.outage.is_some() && it.offers().next().is_none())
@@ -107,6 +123,28 @@ impl Reloader {
         if is_all_down(&loaded.0) {
             let outages: Vec<_> = loaded.0.into_iter().filter_map(|it| it.outage).collect();
             return Err(StartError::new(outages.join("\n")));
+        }
+        if follows_changes {
+            self.filled_by = Instant::now() + START_UP_PATIENCE;
+            return self.serve(loaded);
+        }
+        let (deadline, changed) = (
+            Instant::now() + COMMAND_PATIENCE,
+            self.loader.notifier.clone(),
+        );
+        self.loader.is_retry = true;
+        while loaded.0.iter().any(|it| it.is_pending)
+            && tokio::time::timeout_at(deadline, changed.0.notified())
+                .await
+                .is_ok()
+        {
+            loaded = self.load().await?;
+        }
+        for group in loaded.0.iter_mut().filter(|it| it.is_pending) {
+            group.faults.push(format!(
+                "the tools of {}, which did not come within {COMMAND_PATIENCE:?}",
+                group.title
+            ));
         }
         self.serve(loaded)
     }
@@ -135,6 +173,7 @@ impl Reloader {
     }
 
     fn serve(&mut self, (mut groups, mode): (Vec<Group>, MenuMode)) -> Result<Status, StartError> {
+        let (others, mut entries) = self.others.gather(&mut groups, &self.loader.catalog);
         let mut status = Status::of(&groups);
         let mut introduction = introduction::of(&groups);
         let built_in =
@@ -152,10 +191,19 @@ impl Reloader {
             .iter()
             .map(|tool| tool.entry().name().to_owned())
             .collect();
-        self.loader.catalog.replace(&self.loader.served, tools)?;
+        entries.extend(tools.into_iter().map(Entry::from));
+        let is_old = |entry: &Entry| match entry.kind() {
+            Kind::Tool => self.loader.has_served(entry.name()),
+            _ => self.others.has(entry),
+        };
+        self.loader.catalog.replace_where(is_old, entries)?;
+        self.others = others;
+        self.kept = groups.iter().filter_map(|it| it.kept.clone()).collect();
         names.sort();
         introduction.replacement = self.instructions.take();
         self.loader.catalog.introduce(introduction);
+        let is_filling = groups.iter().any(|it| it.is_pending) && Instant::now() < self.filled_by;
+        self.loader.catalog.set_filling(is_filling);
         groups.iter().for_each(status::log);
         (self.loader.served, self.outages) = (names, status.outages);
         Ok(status)
@@ -181,25 +229,25 @@ impl Reloader {
                     watcher.changed(|_| true).await;
                 }
             };
-            let is_retry = tokio::select! {
-                () = saved => false,
-                () = notifier.0.notified() => false,
-                () = tokio::time::sleep(pause), if self.outages > 0 => true,
+            let (is_retry, is_news) = tokio::select! {
+                () = saved => (false, false),
+                () = notifier.0.notified() => (false, true),
+                () = tokio::time::sleep(pause), if self.outages > 0 => (true, false),
             };
             pause = if is_retry {
                 LONGEST_RETRY.min(pause * 2)
             } else {
                 FIRST_RETRY
             };
-            if let Err(error) = self.reload(is_retry).await {
+            if let Err(error) = self.reload(is_retry, is_news).await {
                 tracing::error!("Keeping the previous tools: {error}");
             }
         }
     }
 
     /// A retry that fixes nothing leaves the tools unchanged, so clients are not notified.
-    async fn reload(&mut self, is_retry: bool) -> Result<(), StartError> {
-        self.loader.is_retry = is_retry;
+    async fn reload(&mut self, is_retry: bool, is_news: bool) -> Result<(), StartError> {
+        self.loader.is_retry = is_retry || (is_news && !self.loader.files.have_changed());
         let has_changed = !is_retry || self.loader.files.have_changed();
         let loaded = self.load().await?;
         if has_changed || loaded.0.iter().filter(|it| it.outage.is_some()).count() < self.outages {

@@ -7,7 +7,7 @@ use serde::de::DeserializeOwned;
 use super::heading::Heading;
 use super::loader::Loader;
 use super::problem::Problem;
-use crate::RawTool;
+use crate::{Entry, RawTool};
 
 /// Turns tables of `toolrack.toml` into tools. Add one with [`Builder::source`](crate::Builder::source).
 ///
@@ -59,6 +59,14 @@ pub struct Group {
     pub written: Vec<Offer>,
     /// Tools that were imported in bulk. They are listed all together, or else found by search.
     pub imported: Vec<Offer>,
+    /// Its prompts and resources. One whose name or URI is taken is left out.
+    pub others: Vec<Entry>,
+    /// What the model should know of its tools.
+    pub instructions: String,
+    /// Its tools are on their way, and the [`Notifier`](super::Notifier) will say when they are there.
+    pub is_pending: bool,
+    /// Kept for as long as this is what the table serves.
+    pub kept: Option<Arc<dyn std::any::Any + Send + Sync>>,
     /// Why some tools are missing for now. The rest are served, and the table is tried again.
     pub outage: Option<String>,
     /// Why single tools were left out. They are logged as errors, and `check` fails.

@@ -7,8 +7,11 @@ use crate::protocol::MirroredParam;
 
 const MARK: &str = "x-mcp-header";
 
-/// Clients hide a tool that has a bad mark, so that is an error.
-pub(crate) fn mirrored_params(schema: &Value) -> Result<Vec<MirroredParam>, String> {
+/// The parameters of a tool that are marked `x-mcp-header`.
+///
+/// # Errors
+/// A bad mark, for which clients would hide the tool.
+pub fn mirrored_params(schema: &Value) -> Result<Vec<MirroredParam>, String> {
     let (mut rest, mut found) = (schema.clone(), Vec::new());
     take_marks(&mut rest, &[], &mut found)?;
     match find_mark(&mut rest) {

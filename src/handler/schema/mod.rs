@@ -15,7 +15,7 @@ mod walk;
 pub(crate) use derive::{OutputShape, form_schema, input_schema};
 pub(crate) use issues::{DECIMAL_PATTERN, MAX_ISSUES, form_of, push_key};
 pub use merge::{any_of, merge_fields};
-pub(crate) use mirrored::mirrored_params;
+pub use mirrored::mirrored_params;
 pub use portable::{is_standard_format, portable};
 pub use prose::{add_sentence, list_choices, note_real_name};
 pub use validator::{Validator, check_schema};

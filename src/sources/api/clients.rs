@@ -255,13 +255,13 @@ impl Clients<'_> {
     }
 }
 
-fn auth(placement: Placement, secret: &str) -> Result<Auth, Problem> {
+pub(super) fn auth(placement: Placement, secret: &str) -> Result<Auth, Problem> {
     Auth::new(placement, secret).map_err(|error| Problem::at("auth", error))
 }
 
 /// Guesses where a secret goes from its format: `token abc` is a whole header value, and `a:b` is a
 /// user name and password.
-fn likely_placement(secret: &str) -> Placement {
+pub(super) fn likely_placement(secret: &str) -> Placement {
     if secret.contains(' ') {
         Placement::Named(Location::Header, "Authorization".to_owned())
     } else if secret.contains(':') {

@@ -16,6 +16,8 @@ mod security;
 mod send;
 mod settings;
 mod shape;
+#[cfg(feature = "mount")]
+pub(super) mod signed;
 mod source;
 mod upstream;
 

@@ -109,9 +109,13 @@ async fn answer(
     } else if route == Route::Mcp && request.method() == Method::GET && headers.takes_stream {
         Box::pin(open_stream(site, request, headers, caller)).await
     } else if route == Route::OpenApi {
+        Box::pin(site.server.catalog().filled()).await;
         let document = Box::pin(openapi_document(site, &caller)).await;
         document.unwrap_or_else(|error| site.to_http(failure_json(&error)))
     } else {
+        if route != Route::Metrics {
+            Box::pin(site.server.catalog().filled()).await;
+        }
         describe(site, headers, route, &caller)
     }
 }

@@ -12,7 +12,7 @@ use crate::{Error, Result};
     deny_unknown_fields,
     expecting = r#"a table such as { type = "bearer", env = "API_KEY" }"#
 )]
-pub(in crate::sources::api) struct AuthConfig {
+pub(in crate::sources) struct AuthConfig {
     #[serde(rename = "type")]
     kind: Option<String>,
     env: String,
@@ -54,7 +54,7 @@ impl AuthConfig {
         self.username_env.iter().chain([&self.env])
     }
 
-    pub fn read(&self) -> Result<Credential> {
+    pub(in crate::sources::api) fn read(&self) -> Result<Credential> {
         let kind = self.kind.as_deref().map(str::to_ascii_lowercase);
         let location = kind
             .as_deref()

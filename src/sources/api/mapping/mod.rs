@@ -7,7 +7,8 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
-pub(super) use self::credentials::{AuthConfig, Credential};
+pub(in crate::sources) use self::credentials::AuthConfig;
+pub(super) use self::credentials::Credential;
 pub(super) use self::written::WrittenTool;
 use crate::sources::Filter;
 use crate::sources::values::{Timeout, one_or_many, scopes};
