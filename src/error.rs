@@ -44,6 +44,8 @@ pub(crate) enum Cause {
     /// The scopes that the caller needs, separated by spaces.
     Forbidden(Box<str>),
     TimedOut(Duration),
+    /// A timeout in the handler's own words.
+    Stopped(String),
     Cancelled,
     /// The setting whose limit was reached.
     Overloaded(&'static str),
@@ -100,6 +102,11 @@ impl Error {
         Self(Cause::UpstreamTimedOut(message.into()))
     }
 
+    /// The handler has stopped its work because the call's time is up. The caller reads `message`.
+    pub fn stopped(message: impl Into<String>) -> Self {
+        Self(Cause::Stopped(message.into()))
+    }
+
     /// The caller has made too many calls, and may try again after `seconds`.
     pub fn rate_limited(seconds: u64) -> Self {
         Self(Cause::RateLimited(seconds))
@@ -151,6 +158,7 @@ impl Error {
             Cause::Upstream(message) => Cause::Upstream(message.clone()),
             Cause::UpstreamTimedOut(message) => Cause::UpstreamTimedOut(message.clone()),
             Cause::TimedOut(limit) => Cause::TimedOut(*limit),
+            Cause::Stopped(message) => Cause::Stopped(message.clone()),
             Cause::Cancelled => Cause::Cancelled,
             _ => Cause::Refused(self.to_string()),
         })
@@ -181,7 +189,7 @@ impl Error {
             Cause::Upstream(_) | Cause::RelayedError(_) => ("upstream_error", 502),
             Cause::Overloaded(_) => ("overloaded", 503),
             Cause::UpstreamTimedOut(_) => ("upstream_timeout", 504),
-            Cause::TimedOut(_) => ("timeout", 504),
+            Cause::TimedOut(_) | Cause::Stopped(_) => ("timeout", 504),
         }
     }
 }
@@ -233,6 +241,7 @@ impl fmt::Display for Error {
             Cause::Refused(message)
             | Cause::NotFound(message)
             | Cause::Unknown(message)
+            | Cause::Stopped(message)
             | Cause::Upstream(message)
             | Cause::UpstreamTimedOut(message) => f.write_str(message),
             Cause::RelayedResult(result) => f.write_str(&result.0),

@@ -28,7 +28,7 @@ from .lineup import (
 from .process import LOAD_CORE, Failure
 from .report import Row, number, table
 
-EXTRAS = ("toolbox", "files", "openapi", "cli")
+EXTRAS = ("toolbox", "files", "openapi", "scripts", "cli")
 """Benchmarks with a script of their own in bench/."""
 SCRIPT_PEER_TIME = 2
 """Node and Python answer fewer requests in a round."""

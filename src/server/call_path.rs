@@ -19,7 +19,7 @@ use crate::handler::{
     Act, Caller, Context, Entry, Host, Kind, Questions, Reply, Requester, Running, State,
 };
 use crate::protocol::ids::random;
-use crate::protocol::{LogLevel, members, parse_value};
+use crate::protocol::{LogLevel, members, push_member};
 use crate::settings::LogFormat;
 
 /// A tool that calls itself would otherwise overflow the stack.
@@ -89,25 +89,45 @@ impl Core {
     ) -> (&'a Entry, &'a str) {
         if context.forwarded.get().is_none()
             && context.caller().has_scopes(&entry.scopes)
-            && let Ok((name, chosen)) = entry.choose_destination(arguments, context).await
-            && let Some(tool) = self.catalog.tool(&name)
+            && let Some(chosen) = self.choose(entry, arguments, context).await
         {
-            // Another server gets the text that was sent, since reading it rounds long numbers.
-            let sent = tool
-                .foreign
-                .as_ref()
-                .and_then(|_| members(arguments))
-                .unwrap_or_default();
-            let as_sent = sent
-                .iter()
-                .find(|(_, text)| parse_value(text).is_ok_and(|it| it == chosen));
-            let text = as_sent.map_or_else(|| chosen.to_string(), |(_, text)| text.to_string());
-            context.forwarded.get_or_init(|| Box::new((tool, text)));
+            context.forwarded.get_or_init(|| Box::new(chosen));
         }
         context
             .forwarded
             .get()
             .map_or((entry, arguments), |it| (&it.0, &it.1))
+    }
+
+    async fn choose(
+        &self,
+        entry: &Entry,
+        arguments: &str,
+        context: &Context,
+    ) -> Option<(Arc<Entry>, String)> {
+        let choose = async |arguments: &str| {
+            let (name, chosen) = entry.choose_destination(arguments, context).await.ok()?;
+            Some((self.catalog.tool(&name)?, chosen.to_string()))
+        };
+        // Another server gets its arguments unread, so that no number is rounded or refused.
+        let sent = members(arguments).unwrap_or_default();
+        if let Some((key, inner)) = sent.iter().find(|(_, value)| value.starts_with('{')) {
+            let mut emptied = "{".to_owned();
+            for (other, value) in &sent {
+                push_member(
+                    &mut emptied,
+                    other,
+                    if **other == **key { "{}" } else { value },
+                );
+            }
+            if let Some((tool, chosen)) = choose(&(emptied + "}")).await
+                && tool.foreign.is_some()
+                && chosen == "{}"
+            {
+                return Some((tool, inner.to_string()));
+            }
+        }
+        choose(arguments).await
     }
 
     pub(crate) fn tool_timeout(&self) -> Duration {

@@ -42,6 +42,7 @@ pub(super) fn rpc_error(error: &Error, request: &Request<'_>) -> RpcError {
         Cause::Unexpected(_)
         | Cause::Logged(..)
         | Cause::TimedOut(_)
+        | Cause::Stopped(_)
         | Cause::Upstream(_)
         | Cause::UpstreamTimedOut(_) => RpcError::internal(message),
         _ => RpcError::invalid_params(message),

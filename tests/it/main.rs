@@ -31,6 +31,13 @@ mod core_streams;
 mod layers;
 mod library;
 mod manual;
+#[cfg(unix)]
+mod mount_calls;
+mod mount_import;
+#[cfg(unix)]
+mod mount_lifecycle;
+#[cfg(unix)]
+mod mount_support;
 mod playground;
 mod released;
 #[cfg(unix)]

@@ -161,3 +161,49 @@ async fn children_past_the_limit_wait_their_turn() {
     let calls = futures_util::future::join_all((0..6).map(|_| server.invoke("alone", json!({}))));
     assert!(calls.await.iter().all(|(status, _)| *status == 200));
 }
+
+#[test]
+fn a_boolean_switches_a_flag_and_a_required_list_needs_an_item() {
+    let scripts = with_command(
+        "run = ['echo', '+force{force?}', '{paths}']\ninputs = { force = 'boolean?', paths = 'string[]' }",
+    );
+    let call = |arguments| scripts.command(&format!("call go --config my.toml {arguments}"));
+    assert_eq!(
+        success_of(&mut call(r#"force:=true paths:=["a"]"#)),
+        "+force a\n"
+    );
+    assert_eq!(success_of(&mut call(r#"force:=false paths:=["a"]"#)), "a\n");
+    assert_has(failure_of(&mut call("paths:=[]")), &["at least one item"]);
+}
+
+#[test]
+fn what_a_program_wrote_is_told_however_it_ends() {
+    let scripts = Scripts::new();
+    scripts
+        .sh("hangs", "timeout = '300ms'", "echo part; echo oops >&2; sleep 60")
+        .sh("floods", "timeout = '300ms'", "yes >&2")
+        .sh("warns", "exit_codes = [1]", "echo careful >&2; exit 1")
+        .sh("words", "", "echo GIF89a is a format")
+        .sh("bytes", "", r"printf '\037\213\000'")
+        .write("scripts/library", "greeting=hello\n")
+        .write("scripts/sourcing.sh", "#!/usr/bin/env bash\r\n# --- toolrack\r\n# description = 'x'\r\n# ---\r\n. \"$(dirname \"${BASH_SOURCE[0]}\")/library\"\r\necho $greeting\r\n");
+    assert_has(
+        failure_of(&mut scripts.command("call hangs")),
+        &["did not finish", "part", "oops"],
+    );
+    assert_has(
+        failure_of(&mut scripts.command("call floods")),
+        &["did not finish"],
+    );
+    for (tool, expected) in [
+        ("warns", "careful"),
+        ("words", "is a format"),
+        ("bytes", "3 bytes"),
+        ("sourcing", "hello"),
+    ] {
+        assert_has(
+            success_of(&mut scripts.command(&format!("call {tool}"))),
+            &[expected],
+        );
+    }
+}

@@ -71,7 +71,7 @@ async fn each_kind_of_output_is_told_apart() {
         server.call("draw", json!({})).await["content"][0]["mimeType"],
         "image/png"
     );
-    assert_has(text(&server.call("flood", json!({})).await), &["8 MB"]);
+    assert_has(text(&server.call("flood", json!({})).await), &["8 MiB"]);
 
     let mut events = Events::open(server.stateless(
         "tools/call",

@@ -35,7 +35,20 @@ impl Source for Commands {
         let program = definition.program(program, "run", loader.folder())?;
         template.refuse_code(&program)?;
         loader.protect(program.code(template.literals()));
+        let required: Vec<_> = (definition.inputs.iter())
+            .filter(|(_, input)| !input.kind().2)
+            .map(|(name, _)| name.clone())
+            .collect();
         let offer = definition.offer(name, &self.runner, move |arguments| {
+            // Many programs take no file to mean every file.
+            if let Some(name) = required.iter().find(|it| {
+                arguments
+                    .get(*it)
+                    .and_then(|it| it.as_array())
+                    .is_some_and(Vec::is_empty)
+            }) {
+                return Err(crate::Error::invalid(name, "must have at least one item"));
+            }
             let mut command = program.command();
             command.args(template.fill(arguments)?);
             Ok(Invocation {

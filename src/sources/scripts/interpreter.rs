@@ -63,7 +63,12 @@ pub(super) fn arguments(
     match program.kind() {
         // A shell takes a carriage return for part of a word. It gets the clean text, and the path as `$0`.
         "sh" | "bash" | "dash" | "zsh" | "ksh" if has_bom || text.contains("\r\n") => {
-            arguments.extend(["-c".into(), text.replace("\r\n", "\n").into()]);
+            let mut text = text.replace("\r\n", "\n");
+            // Bash leaves this empty for a text, and ignores an assignment to it.
+            for spelling in ["${BASH_SOURCE[0]}", "${BASH_SOURCE}", "$BASH_SOURCE"] {
+                text = text.replace(spelling, "${0}");
+            }
+            arguments.extend(["-c".into(), text.replace("${BASH_SOURCE%", "${0%").into()]);
         }
         "node" if has_bom && text.starts_with("#!") => {
             arguments.extend(["-e".into(), NODE_WITHOUT_BOM.into()])

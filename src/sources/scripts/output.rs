@@ -64,7 +64,10 @@ impl Outputs {
         page: &Page<'_>,
         context: &Context,
     ) -> Result<Reply> {
-        if let Some(mime) = Content::image_type(&stdout) {
+        let is_binary = stdout.contains(&0) && str::from_utf8(&stdout).is_err();
+        if let Some(mime) = Content::image_type(&stdout)
+            .filter(|_| stdout.contains(&0) || str::from_utf8(&stdout).is_err())
+        {
             return Ok(match stdout.len() {
                 ..=Content::MAX_IMAGE_BYTES => Content::image(stdout, mime).into(),
                 bytes => Reply::text(format!(
@@ -74,6 +77,12 @@ impl Outputs {
             });
         }
         let (text, _, has_faults) = encoding_rs::UTF_8.decode(&stdout);
+        if is_binary && encoding_rs::Encoding::for_bom(&stdout).is_none() {
+            return Ok(Reply::text(format!(
+                "It ran, and printed {} bytes that are neither text nor an image.",
+                stdout.len()
+            )));
+        }
         let text = if has_faults {
             text + "\n[Some bytes are not UTF-8, and are shown as \u{fffd}.]"
         } else {

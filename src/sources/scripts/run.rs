@@ -22,6 +22,7 @@ const COPIES: usize = 3;
 const TAIL_BYTES: usize = 3_000;
 /// How long something that the child left running may keep its pipes open.
 const LINGER: Duration = Duration::from_millis(250);
+const HEAD_START: Duration = Duration::from_millis(5);
 
 static PROGRESS: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(?i-u)^progress: *([0-9.]+)(?: */ *([0-9.]+)|(%))?(?: +((?u:.*)))?$")
@@ -68,6 +69,7 @@ impl Runner {
     pub(super) async fn call(
         &self,
         invocation: Invocation,
+        exit_codes: &[i32],
         page: Page<'_>,
         context: &Context,
     ) -> Result<Reply> {
@@ -76,30 +78,60 @@ impl Runner {
         }
         let _turn = self.children.acquire().await?;
         let mut hold = context.budget().empty_hold();
-        let (status, stdout, stderr) = run(invocation, &mut hold, context).await?;
-        if status.success() {
-            return self.outputs.reply(stdout, &page, context);
+        let (mut stdout, mut stderr) = (Vec::new(), Vec::new());
+        // Just ahead of the server's own deadline, which would lose what the child has written.
+        let limit = context.time_left();
+        let running = run(invocation, (&mut stdout, &mut stderr), &mut hold, context);
+        let Ok(status) = tokio::time::timeout(limit.saturating_sub(HEAD_START), running).await
+        else {
+            let lead = format!(
+                "The call did not finish within {:.1} s and was stopped. What it had begun may have taken effect.",
+                limit.as_secs_f64()
+            );
+            return Err(Error::stopped(with_tails(lead, &stdout, &stderr)));
+        };
+        let status = status?;
+        if !status
+            .code()
+            .is_some_and(|code| code == 0 || exit_codes.contains(&code))
+        {
+            return Err(Error::refuse(with_tails(
+                format!("It failed ({status})."),
+                &stdout,
+                &stderr,
+            )));
         }
-        let mut message = format!("It failed ({status}).");
-        for (name, bytes) in [("stderr", stderr), ("stdout", stdout)] {
-            let (cut, end) = bytes.split_at(bytes.len().saturating_sub(TAIL_BYTES));
-            if !end.trim_ascii().is_empty() {
-                let label = if cut.is_empty() { "" } else { "the end of " };
-                message += &format!(
-                    "\n\n[{label}{name}]\n{}",
-                    String::from_utf8_lossy(end).trim_end()
-                );
-            }
+        if stdout.trim_ascii().is_empty() && !stderr.trim_ascii().is_empty() {
+            return Ok(Reply::text(with_tails(
+                "It succeeded.".into(),
+                &stdout,
+                &stderr,
+            )));
         }
-        Err(Error::refuse(message))
+        self.outputs.reply(stdout, &page, context)
     }
+}
+
+fn with_tails(mut message: String, stdout: &[u8], stderr: &[u8]) -> String {
+    for (name, bytes) in [("stderr", stderr), ("stdout", stdout)] {
+        let (cut, end) = bytes.split_at(bytes.len().saturating_sub(TAIL_BYTES));
+        if !end.trim_ascii().is_empty() {
+            let label = if cut.is_empty() { "" } else { "the end of " };
+            message += &format!(
+                "\n\n[{label}{name}]\n{}",
+                String::from_utf8_lossy(end).trim_end()
+            );
+        }
+    }
+    message
 }
 
 async fn run(
     invocation: Invocation,
+    (stdout, stderr): (&mut Vec<u8>, &mut Vec<u8>),
     hold: &mut Hold,
     context: &Context,
-) -> Result<(ExitStatus, Vec<u8>, Vec<u8>)> {
+) -> Result<ExitStatus> {
     let Invocation { mut command, input } = invocation;
     command
         .stdin(if input.is_some() {
@@ -118,7 +150,6 @@ async fn run(
     let (out, err) = out
         .zip(err)
         .ok_or_else(|| Error::unexpected("the child has no pipes"))?;
-    let (mut stdout, mut stderr) = (Vec::new(), Vec::new());
     let status = {
         let feed = async {
             if let Some((mut stdin, input)) = stdin.zip(input) {
@@ -130,8 +161,8 @@ async fn run(
         let pipes = async {
             tokio::try_join!(
                 feed,
-                read_output(out, &mut stdout, hold, context),
-                read_errors(err, &mut stderr, context)
+                read_output(out, stdout, hold, context),
+                read_errors(err, stderr, context)
             )
         };
         let mut pipes = std::pin::pin!(pipes);
@@ -150,11 +181,10 @@ async fn run(
             }
         }
     };
-    let status = match status {
-        Some(status) => status,
-        None => tree.wait().await?,
-    };
-    Ok((status, stdout, stderr))
+    match status {
+        Some(status) => Ok(status),
+        None => Ok(tree.wait().await?),
+    }
 }
 
 async fn read_output(
@@ -170,7 +200,7 @@ async fn read_output(
         }
         if output.len() > MAX_OUTPUT_BYTES {
             return Err(Error::refuse(format!(
-                "It wrote more than {} MB and was stopped. What it had begun may have taken effect. Ask for less.",
+                "It wrote more than {} MiB and was stopped. What it had begun may have taken effect. Ask for less.",
                 MAX_OUTPUT_BYTES >> 20
             )));
         }

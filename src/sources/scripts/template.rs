@@ -14,7 +14,8 @@ use crate::{Error, Result};
 
 /// Other braces are plain text, as in `{}` for find, and so is `{{name}}` with one pair less.
 static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"\{(\{[A-Za-z_][\w-]*\})\}|\{([A-Za-z_][\w-]*)\}").expect("the pattern is valid")
+    Regex::new(r"\{(\{[A-Za-z_][\w-]*\??\})\}|\{([A-Za-z_][\w-]*)(\?)?\}")
+        .expect("the pattern is valid")
 });
 /// Systems refuse a command of more than about twice this.
 const MAX_COMMAND_BYTES: usize = 500_000;
@@ -32,6 +33,8 @@ pub(super) enum Written {
 enum Piece {
     Text(String),
     Input(String),
+    /// `{name?}` gives no text, and keeps its group only if the input is true.
+    Switch(String),
 }
 
 type Argument = Vec<Piece>;
@@ -57,6 +60,22 @@ impl Template {
                     format!(
                         "no input is named `{name}`{hint}. For plain braces write {{{{{name}}}}}"
                     ),
+                ));
+            }
+            let misused = group.iter().flatten().find_map(|piece| match piece {
+                Piece::Switch(name)
+                    if inputs[name]
+                        .schema()
+                        .is_ok_and(|it| it["type"] != "boolean") =>
+                {
+                    Some(name)
+                }
+                _ => None,
+            });
+            if let Some(name) = misused {
+                return Err(Problem::at(
+                    "run",
+                    format!("{{{name}?}} needs a boolean input"),
                 ));
             }
             let mut lists = inputs_of(group).filter(|name| inputs[*name].kind().1);
@@ -119,7 +138,12 @@ impl Template {
     pub(super) fn fill(&self, arguments: &Arguments) -> Result<Vec<String>> {
         let (mut filled, mut bytes, mut takes_options) = (Vec::new(), 0, true);
         for group in &self.0 {
-            if inputs_of(group).any(|name| arguments.get(name).is_none_or(Value::is_null)) {
+            let is_off = |piece: &Piece| match piece {
+                Piece::Input(name) => arguments.get(name).is_none_or(Value::is_null),
+                Piece::Switch(name) => arguments.get(name) != Some(&Value::Bool(true)),
+                Piece::Text(_) => false,
+            };
+            if group.iter().flatten().any(is_off) {
                 continue;
             }
             let times = inputs_of(group)
@@ -157,9 +181,16 @@ fn fill_one<'a>(
     for piece in argument {
         match piece {
             Piece::Text(plain) => text += plain,
+            Piece::Switch(_) => {}
             Piece::Input(name) => {
-                let value = text_of(value(name));
+                let (is_number, value) = (value(name).is_number(), text_of(value(name)));
                 if takes_options && text.is_empty() && value.starts_with('-') {
+                    if is_number {
+                        return Err(Error::invalid(
+                            name,
+                            "must not be negative, since the program would read it as an option",
+                        ));
+                    }
                     return Err(Error::invalid(
                         name,
                         "must not start with `-`, which the program would read as an option; put ./ before a path",
@@ -190,7 +221,12 @@ fn split(argument: &str) -> Argument {
         match found.get(2) {
             Some(name) => {
                 pieces.extend((!text.is_empty()).then(|| Piece::Text(std::mem::take(&mut text))));
-                pieces.push(Piece::Input(name.as_str().to_owned()));
+                let piece = if found.get(3).is_some() {
+                    Piece::Switch
+                } else {
+                    Piece::Input
+                };
+                pieces.push(piece(name.as_str().to_owned()));
             }
             None => text += &found[1],
         }
@@ -208,7 +244,7 @@ fn literal(argument: &Argument) -> Option<&str> {
 
 fn inputs_of(group: &[Argument]) -> impl Iterator<Item = &str> {
     group.iter().flatten().filter_map(|piece| match piece {
-        Piece::Input(name) => Some(name.as_str()),
+        Piece::Input(name) | Piece::Switch(name) => Some(name.as_str()),
         Piece::Text(_) => None,
     })
 }

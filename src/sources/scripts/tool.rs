@@ -39,6 +39,9 @@ pub struct Definition {
     #[serde(default, deserialize_with = "one_or_many")]
     pub(super) env: Vec<String>,
     cwd: Option<PathBuf>,
+    /// Those that count as success, beside 0.
+    #[serde(default)]
+    exit_codes: Vec<i32>,
 }
 
 impl Definition {
@@ -93,6 +96,7 @@ impl Definition {
             name.to_owned(),
             self.read_only,
         );
+        let exit_codes = self.exit_codes.clone();
         let handler = async move |given: Arguments, context: &Context| {
             let arguments = shared.0(&given);
             let invocation = shared.1(&arguments)?;
@@ -106,7 +110,7 @@ impl Definition {
                 offset: given.get(offset).and_then(Value::as_u64).unwrap_or(0) as usize,
                 is_read_only,
             };
-            runner.call(invocation, page, context).await
+            runner.call(invocation, &exit_codes, page, context).await
         };
         let effect = match (self.read_only, self.additive && !self.confirm) {
             (true, _) => Annotations::READ_ONLY,

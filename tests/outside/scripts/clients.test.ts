@@ -219,7 +219,7 @@ for (const [transport, reach] of Object.entries(transports)) {
   });
 }
 
-test("a script that floods stderr times out", { skip: "the server never stops such a script" }, async (t) => {
+test("a script that floods stderr times out", async (t) => {
   const folder = makeFolder(t);
   save(folder, "flood.sh", "yes >&2", "timeout = 1");
   const client = await connectOld(await transports.HTTP(t, folder), () => {});
