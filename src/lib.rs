@@ -64,6 +64,8 @@ mod http_client;
 #[cfg(any(feature = "dev", feature = "sources"))]
 mod watch;
 
+#[cfg(feature = "audit")]
+pub mod audit;
 #[cfg(feature = "metrics")]
 pub mod metrics;
 #[cfg(feature = "oauth")]

@@ -27,14 +27,16 @@ install_and_check() {
     echo "ok: ${root##*/}"
 }
 
+# Outside a repository, cargo would leave hidden files out of the package.
+git -C "$TREE" init --quiet
+git -C "$TREE" add --all
+git -C "$TREE" -c user.name=ci -c user.email=ci@example.invalid commit --quiet --message 'The tree under test'
+
 # The macros are a package of their own, which a registry would have.
 macros=(--config "patch.crates-io.toolrack-macros.path='$TREE/macros'")
-cargo package "${macros[@]}" --manifest-path "$TREE/Cargo.toml" --no-verify --quiet
+cargo package "${macros[@]}" --manifest-path "$TREE/Cargo.toml" --no-verify --allow-dirty --quiet
 mkdir "$SCRATCH/unpacked"
 tar --extract --touch --strip-components=1 --directory "$SCRATCH/unpacked" --file "$TREE"/target/package/toolrack-*.crate
 install_and_check from-crate "${macros[@]}" --path "$SCRATCH/unpacked"
 
-git -C "$TREE" init --quiet
-git -C "$TREE" add --all
-git -C "$TREE" -c user.name=ci -c user.email=ci@example.invalid commit --quiet --message 'The tree under test'
 install_and_check from-git --git "file://$TREE" toolrack

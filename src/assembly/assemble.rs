@@ -76,6 +76,16 @@ impl Builder {
             state.insert(open_workspace(&settings, purpose.is_public)?.protecting(programs));
             state.insert(crate::net::Fetcher::new(&settings.fetch)?.within(budget.clone()));
         }
+        #[cfg(feature = "audit")]
+        if let Some(path) = &settings.audit.audit_log {
+            let audit = Arc::new(crate::audit::Audit::open(path, state.get()?)?);
+            let guarding = audit.clone();
+            self = self.on_end(move |call| audit.record(call));
+            self.hooks.insert(
+                0,
+                Box::new(async move |call: crate::Call<'_>| guarding.guard(call).await),
+            );
+        }
         let gate = cfg_select! {
             feature = "rate-limit" => settings.rate_limit.calls_a_minute.map(crate::rate_limit::gate).transpose()?.map(|gate| Box::new(gate) as _),
             _ => None,
@@ -189,6 +199,13 @@ impl Server {
             }
             Some(oauth) => Some(Arc::new(oauth) as Arc<dyn Authenticator>),
             None => authenticator.clone(),
+        };
+        #[cfg(feature = "sources")]
+        let authenticator = &match self.state().get::<Option<crate::sources::Running>>() {
+            Ok(Some(running)) => running
+                .keys
+                .before(authenticator.clone(), settings.http.api_key.as_deref())?,
+            _ => authenticator.clone(),
         };
         let metrics = cfg_select! {
             feature = "metrics" => Some(crate::metrics::page as _),

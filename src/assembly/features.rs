@@ -4,12 +4,13 @@
 use crate::StartError;
 
 /// Each feature, whether it is built in, and the variables, flags and commands that need it.
-const FEATURES: [(&str, bool, &str); 9] = [
+const FEATURES: [(&str, bool, &str); 10] = [
     (
         "oauth",
         cfg!(feature = "oauth"),
         "MCP_OAUTH_ISSUER --oauth-issuer MCP_OAUTH_AUDIENCE --oauth-audience MCP_OAUTH_SCOPES --oauth-scopes \
-         MCP_OAUTH_REQUIRED_SCOPES --oauth-required-scopes",
+         MCP_OAUTH_REQUIRED_SCOPES --oauth-required-scopes MCP_OAUTH_RIGHTS_CLAIM --oauth-rights-claim \
+         MCP_OAUTH_CLIENT_IDS --oauth-client-ids",
     ),
     (
         "rate-limit",
@@ -38,6 +39,11 @@ const FEATURES: [(&str, bool, &str); 9] = [
         "scripts",
         cfg!(feature = "scripts"),
         "MCP_SCRIPTS --scripts MCP_MAX_CHILDREN --max-children --lang",
+    ),
+    (
+        "audit",
+        cfg!(feature = "audit"),
+        "MCP_AUDIT_LOG --audit-log",
     ),
     ("mount", cfg!(feature = "mount"), "import"),
     ("dev", cfg!(feature = "dev"), "dev new init"),

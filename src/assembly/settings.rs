@@ -27,6 +27,9 @@ pub struct Settings {
     /// Whose access tokens are taken.
     #[cfg(feature = "oauth")]
     pub oauth: crate::oauth::Settings,
+    /// Where calls are recorded.
+    #[cfg(feature = "audit")]
+    pub audit: crate::audit::Settings,
     /// How often one caller may call.
     #[cfg(feature = "rate-limit")]
     pub rate_limit: crate::rate_limit::Settings,
@@ -104,6 +107,8 @@ impl Settings {
             ],
             Scope::EveryTransport => vec![
                 &mut self.server,
+                #[cfg(feature = "audit")]
+                &mut self.audit,
                 #[cfg(feature = "rate-limit")]
                 &mut self.rate_limit,
                 #[cfg(feature = "toolbox")]

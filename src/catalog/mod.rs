@@ -3,6 +3,7 @@
 mod filling;
 mod filter;
 mod instructions;
+mod restrictions;
 mod snapshot;
 
 use std::sync::{Arc, Mutex, PoisonError};
@@ -13,6 +14,7 @@ use tokio::sync::broadcast;
 pub use self::filter::Pattern;
 pub(crate) use self::filter::ToolFilter;
 pub use self::instructions::Introduction;
+pub use self::restrictions::Restriction;
 pub(crate) use self::snapshot::{List, Snapshot};
 use crate::error::{Error, Result};
 use crate::handler::jobs::{WAIT_FOR_JOB, wait_for_job};
@@ -36,6 +38,7 @@ struct Shared {
     filter: ToolFilter,
     introduction: ArcSwap<Introduction>,
     filling: filling::Filling,
+    restrictions: ArcSwap<Vec<Restriction>>,
 }
 
 #[derive(Debug, Clone)]
@@ -54,6 +57,7 @@ impl Catalog {
             filter,
             introduction: ArcSwap::default(),
             filling: Default::default(),
+            restrictions: ArcSwap::default(),
         }))
     }
 
@@ -200,7 +204,13 @@ impl Catalog {
             .map(|entries: Vec<&Entry>| {
                 let of_kind = entries.into_iter().filter(|entry| entry.kind == kind);
                 of_kind
-                    .map(|it| (&it.name, &it.listing, &it.scopes))
+                    .map(|it| {
+                        (
+                            &it.name,
+                            &it.listing,
+                            &it.scopes[..it.scopes.len() - it.added_scopes],
+                        )
+                    })
                     .collect::<std::collections::BTreeSet<_>>()
             });
             old != new || (kind == Kind::Tool && !old.is_empty())
@@ -214,7 +224,12 @@ impl Catalog {
             .chain(added.into_iter().map(Arc::new))
             .collect();
         self.offer_waiting(&mut entries)?;
-        let after = Snapshot::new(entries.into_iter())?;
+        let restrictions = self.0.restrictions.load();
+        let after = Snapshot::new(
+            entries
+                .into_iter()
+                .map(|entry| restrictions::apply(entry, &restrictions)),
+        )?;
         self.0.current.store(Arc::new(after));
         changed
             .iter()

@@ -123,7 +123,8 @@ pub(crate) fn variable(name: &str) -> Result<OsString, String> {
     if name.is_empty() || name.contains(['=', '\0']) {
         return Err("list the names of variables, without values".into());
     }
-    env::var_os(name).ok_or_else(|| format!("{name} is not set; set it, or take it off the list"))
+    env::var_os(name)
+        .ok_or_else(|| format!("{name} is not set; set it, or take it out of the config"))
 }
 
 /// The folder of a file, and of its target if it is a link.

@@ -23,7 +23,7 @@ pub(super) async fn run(builder: Builder, settings: &Settings) -> Result<()> {
     };
     terminal::print(&status.report(server.catalog()))?;
     if !status.is_complete() {
-        return Err("some tools are missing; a server would start without them".into());
+        return Err("some tools are missing, or a line above names a mistake; a server would start all the same".into());
     }
     Ok(())
 }

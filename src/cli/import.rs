@@ -3,7 +3,6 @@
 use std::path::PathBuf;
 use std::sync::LazyLock;
 
-use heck::ToShoutySnakeCase;
 use regex::Regex;
 use serde_json::{Map, Value};
 use toml_edit::{Array, DocumentMut, InlineTable, Item, Table, value};
@@ -37,6 +36,7 @@ static HOLDS_SECRET: LazyLock<Regex> = LazyLock::new(|| {
         r#"(?i)({SECRET_WORDS})[\w-]*\\?"?\s*[=:]|bearer |^[A-Z_]+=.|://[^/]*@|://.*\?."#
     ))
 });
+static FLAG: LazyLock<Regex> = LazyLock::new(|| pattern(r"^(--[a-z-]+|[A-Z]+_[A-Z_]+)="));
 static LONG_WORD: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"[A-Za-z0-9]{16,}|[0-9a-fA-F-]{32,}"));
 /// How clients refer to a variable.
@@ -185,6 +185,13 @@ impl Converter<'_> {
             table["cwd"] = value(self.shown(folder, false, "cwd"));
         }
         let names: Vec<_> = fields(&self.server["env"]).map(|(name, _)| name).collect();
+        if names.iter().any(|name| *name == "PATH") {
+            self.notes.push(format!(
+                "{}: toolrack's own PATH is used to find and run it",
+                self.name
+            ));
+        }
+        let names: Vec<_> = names.into_iter().filter(|name| *name != "PATH").collect();
         if !names.is_empty() {
             self.notes.extend(
                 names
@@ -237,7 +244,16 @@ impl Converter<'_> {
             && !literal.trim_end().is_empty()
             && !(literal != text && literal.ends_with(['=', ':', ' ']));
         if is_labelled || is_a_variables_value || LONG_WORD.find_iter(&literal).any(is_random) {
-            return format!("${{env:{}}}", self.variable(what));
+            // A flag's name is no secret, and shows what the variable is for.
+            let flag = FLAG
+                .find(text)
+                .filter(|_| !is_secret)
+                .map_or("", |it| it.as_str());
+            let variable = self.variable(what);
+            if let Some(note) = self.notes.last_mut().filter(|_| !flag.is_empty()) {
+                *note += &format!(", after {flag}");
+            }
+            return format!("{flag}${{env:{variable}}}");
         }
         if literal.contains("${") {
             self.notes.push(format!(
@@ -249,7 +265,9 @@ impl Converter<'_> {
     }
 
     fn variable(&mut self, what: &str) -> String {
-        let name = format!("{} {what}", self.name).to_shouty_snake_case();
+        let name = format!("{} {what}", self.name)
+            .to_ascii_uppercase()
+            .replace(|c: char| !c.is_ascii_alphanumeric(), "_");
         let name = if name.starts_with(|c: char| c.is_ascii_digit()) {
             format!("_{name}")
         } else {

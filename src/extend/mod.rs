@@ -6,8 +6,8 @@ mod protected;
 
 pub use self::protected::Protected;
 pub use crate::budget::{Budget, Busy, Hold, Lane};
-pub use crate::catalog::{Introduction, Pattern};
-pub use crate::handler::{Stats, names};
+pub use crate::catalog::{Introduction, Pattern, Restriction};
+pub use crate::handler::{Stats, keep_token, kept_token, names};
 pub use crate::protocol::string_end;
 pub use crate::server::Load;
 pub use crate::settings::address::{is_loopback, is_plain};

@@ -84,6 +84,7 @@ pub struct Context {
     pub(crate) has_acted: Cell<bool>,
     /// The request's `_meta`, kept only for an entry that another server owns.
     pub(crate) request_meta: OnceCell<Box<str>>,
+    pub(crate) upstream_request: OnceCell<Box<str>>,
     job: Option<Arc<Job>>,
     last_progress: Cell<f64>,
     /// The arguments after repair, if they needed a closer look and a hook wants them.
@@ -108,6 +109,7 @@ impl Context {
             forwarded: OnceCell::new(),
             has_acted: false.into(),
             request_meta: OnceCell::new(),
+            upstream_request: OnceCell::new(),
             job: None,
             last_progress,
             checked: OnceCell::new(),
@@ -149,8 +151,19 @@ impl Context {
     }
 
     pub(super) fn keep_arguments_of(&self, other: &Self) {
+        if let Some(request) = other.upstream_request.get() {
+            self.upstream_request.get_or_init(|| request.clone());
+        }
         if let Some(checked) = other.checked.get() {
             self.checked.get_or_init(|| checked.clone());
+        }
+    }
+
+    /// Notes the request that this call makes of another service, for the audit log and
+    /// [`Ended`](crate::Ended). The first is kept. It must hold no credential.
+    pub fn note_upstream_request(&self, line: impl FnOnce() -> String) {
+        if self.host.has_hooks() {
+            self.upstream_request.get_or_init(|| line().into());
         }
     }
 

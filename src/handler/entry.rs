@@ -57,6 +57,7 @@ impl Kind {
 }
 
 /// A tool, prompt or resource, ready for a [`Catalog`](crate::Catalog).
+#[derive(Clone)]
 pub struct Entry {
     pub(crate) kind: Kind,
     pub(crate) name: String,
@@ -65,6 +66,8 @@ pub struct Entry {
     pub(crate) annotations: Annotations,
     pub(crate) timeout: Option<Duration>,
     pub(crate) scopes: Vec<String>,
+    /// How many of the last scopes the catalog has added.
+    pub(crate) added_scopes: usize,
     pub(crate) is_long_running: bool,
     pub(crate) tasks: TaskUse,
     pub(crate) is_listed: bool,
@@ -83,16 +86,16 @@ pub struct Entry {
     pub(crate) mime_type: Option<&'static str>,
     /// Completes the arguments of a prompt or a resource template.
     pub(crate) completer: Option<Box<Entry>>,
-    pub(crate) handler: Box<Handler>,
-    pub(crate) forward: Option<Box<Forward>>,
+    pub(crate) handler: Arc<Handler>,
+    pub(crate) forward: Option<Arc<Forward>>,
     /// The questions of a raw tool.
-    pub(crate) ask: Option<Box<Ask>>,
+    pub(crate) ask: Option<Arc<Ask>>,
     /// What the menu shows in place of the whole input schema.
     pub(crate) short_schema: Option<Value>,
     /// Set if another server owns it.
     pub(crate) foreign: Option<Box<Foreign>>,
     /// Made by the first call: most operations of a large API never get one.
-    pub(crate) stats: OnceLock<Box<Stats>>,
+    pub(crate) stats: OnceLock<Arc<Stats>>,
 }
 
 impl Entry {
@@ -113,6 +116,7 @@ impl Entry {
             annotations: Annotations::UNKNOWN,
             timeout: None,
             scopes: Vec::new(),
+            added_scopes: 0,
             is_long_running: false,
             tasks: TaskUse::Offered,
             is_listed: true,
@@ -127,7 +131,7 @@ impl Entry {
             uri: None,
             mime_type: None,
             completer: None,
-            handler: Box::new(handler),
+            handler: Arc::new(handler),
             forward: None,
             ask: None,
             short_schema: None,
@@ -190,7 +194,7 @@ impl Entry {
 
     /// The counts of its calls, if it has had any.
     pub fn stats(&self) -> Option<&Stats> {
-        self.stats.get().map(Box::as_ref)
+        self.stats.get().map(Arc::as_ref)
     }
 
     /// Whether it says that it changes nothing, as prompts and resources always do.

@@ -32,7 +32,7 @@ mod stop;
 mod tool;
 
 pub use annotations::Annotations;
-pub use caller::Caller;
+pub use caller::{Caller, keep_token, kept_token};
 pub use completion::Completion;
 pub use content::Content;
 pub use context::Context;

@@ -72,7 +72,7 @@ impl RawTool {
         + Sync
         + 'static,
     ) -> Self {
-        let forward = Box::new(choose.clone());
+        let forward = Arc::new(choose.clone());
         // This runs only for a call that could not be forwarded, and finds the reason again.
         let mut tool = Self::new(
             name,
@@ -163,7 +163,7 @@ impl RawTool {
         mut self,
         ask: impl Fn(&Map<String, Value>, &Questions) -> Result<()> + Send + Sync + 'static,
     ) -> Self {
-        self.0.ask = Some(Box::new(ask));
+        self.0.ask = Some(Arc::new(ask));
         self
     }
 

@@ -4,6 +4,7 @@ mod discovery;
 mod issuer;
 mod keys;
 mod kind;
+mod rights;
 mod settings;
 mod signature;
 mod token;
@@ -69,9 +70,11 @@ impl ResourceServer {
             None => ("", path),
         };
         let audiences = [resource.clone(), format!("{resource}/")];
+        let mut rules = Rules::new(issuer, audiences.into_iter().chain(oauth.audience.clone()));
+        (rules.client_ids, rules.rights) = (oauth.client_ids.clone(), rights::Rights::new(&oauth));
         Ok(Some(Self {
             issuer: Arc::new(Issuer::new(issuer)?),
-            rules: Rules::new(issuer, audiences.into_iter().chain(oauth.audience.clone())),
+            rules,
             metadata_url: format!("{origin}{prefix}{WELL_KNOWN}{own_path}"),
             metadata_paths: ["", own_path, path].map(str::to_owned),
             resource,
@@ -88,7 +91,20 @@ impl ResourceServer {
                 tracing::info!(reason, "refused a token");
             }
         })?;
-        match caller.has_scopes(&self.required_scopes) {
+        let granted = || {
+            caller
+                .claims()
+                .map(|claims| self.rules.rights.scopes_in(claims))
+                .unwrap_or_default()
+        };
+        let is_let_in = if self.rules.rights.are_scopes() {
+            caller.has_scopes(&self.required_scopes)
+        } else {
+            self.required_scopes
+                .iter()
+                .all(|scope| granted().contains(scope))
+        };
+        match is_let_in {
             true => Ok(caller),
             false => Err(Denial::NeedsScopes(self.required_scopes.join(" "))),
         }
@@ -126,14 +142,32 @@ impl Authenticator for ResourceServer {
     }
 
     /// What clients ask the issuer for. A client never learns of a tool that it lacks the scopes
-    /// for, so by default it asks for them all, and the issuer grants those that the person has.
+    /// for, so by default it asks for them all. Rights from another claim are not asked for, since
+    /// an issuer may refuse a sign-in that names a scope which it does not know.
     fn sign_in_scopes(&self) -> Vec<String> {
         if !self.asked_scopes.is_empty() {
             return self.asked_scopes.clone();
         }
-        let snapshot = self.catalog.snapshot();
-        let used = snapshot.entries().flat_map(|entry| &entry.scopes);
-        let scopes: BTreeSet<_> = used.chain(&self.required_scopes).collect();
-        scopes.into_iter().cloned().collect()
+        let (snapshot, rights) = (self.catalog.snapshot(), &self.rules.rights);
+        let used = snapshot
+            .entries()
+            .flat_map(|entry| &entry.scopes)
+            .filter(|_| rights.are_scopes());
+        let scopes: BTreeSet<_> = used
+            .chain(&self.required_scopes)
+            .map(|it| rights.as_asked(it))
+            .collect();
+        scopes.into_iter().collect()
+    }
+
+    fn scopes_to_ask(&self, needed: &str) -> String {
+        let rights = &self.rules.rights;
+        let askable = needed.split(' ').filter(|scope| {
+            rights.are_scopes() || self.required_scopes.iter().any(|it| it == scope)
+        });
+        askable
+            .map(|scope| rights.as_asked(scope))
+            .collect::<Vec<_>>()
+            .join(" ")
     }
 }

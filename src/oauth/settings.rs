@@ -29,6 +29,19 @@ pub struct Settings {
     #[arg(long = "oauth-scopes", env = "MCP_OAUTH_SCOPES")]
     #[arg(value_name = "SCOPES", value_delimiter = ',')]
     pub scopes: Vec<String>,
+
+    /// The claim that holds a person's rights, such as roles or realm_access.roles; a scope then grants none
+    #[arg(
+        long = "oauth-rights-claim",
+        env = "MCP_OAUTH_RIGHTS_CLAIM",
+        value_name = "CLAIM"
+    )]
+    pub rights_claim: Option<String>,
+
+    /// Take tokens that have no `aud` if they are for one of these clients, comma-separated (Cognito)
+    #[arg(long = "oauth-client-ids", env = "MCP_OAUTH_CLIENT_IDS")]
+    #[arg(value_name = "IDS", value_delimiter = ',')]
+    pub client_ids: Vec<String>,
 }
 
 impl Settings {
@@ -64,6 +77,8 @@ impl Settings {
             audience: text("MCP_OAUTH_AUDIENCE", &self.audience)?,
             required_scopes: words("MCP_OAUTH_REQUIRED_SCOPES", &self.required_scopes)?,
             scopes: words("MCP_OAUTH_SCOPES", &self.scopes)?,
+            rights_claim: text("MCP_OAUTH_RIGHTS_CLAIM", &self.rights_claim)?,
+            client_ids: words("MCP_OAUTH_CLIENT_IDS", &self.client_ids)?,
         })
     }
 }

@@ -4,7 +4,9 @@ use jsonwebtoken::errors::ErrorKind;
 use jsonwebtoken::{Algorithm, DecodingKey, TokenData, Validation, get_current_timestamp};
 use serde_json::{Map, Value};
 
+use super::rights::Rights;
 use crate::Caller;
+use crate::extend::keep_token;
 
 /// How far the issuer's clock and ours may differ.
 const LEEWAY_SECONDS: u64 = 5;
@@ -59,7 +61,12 @@ impl Verified {
     }
 }
 
-pub(super) struct Rules(Validation);
+pub(super) struct Rules {
+    validation: Validation,
+    /// The clients whose tokens need no `aud`.
+    pub client_ids: Vec<String>,
+    pub rights: Rights,
+}
 
 impl Rules {
     pub(super) fn new(issuer: &str, audiences: impl Iterator<Item = String>) -> Self {
@@ -68,10 +75,14 @@ impl Rules {
         validation.set_issuer(&[issuer]);
         validation.aud = Some(audiences.collect());
         // The library does not check a missing claim unless it is listed here.
-        validation.set_required_spec_claims(&["iss", "aud", "exp"]);
+        validation.set_required_spec_claims(&["iss", "exp"]);
         validation.validate_nbf = true;
         validation.leeway = LEEWAY_SECONDS;
-        Self(validation)
+        Self {
+            validation,
+            client_ids: Vec::new(),
+            rights: Rights::default(),
+        }
     }
 
     /// `algorithm` must be one that `key` is meant for.
@@ -83,13 +94,28 @@ impl Rules {
     ) -> Result<Verified, Fault> {
         let validation = Validation {
             algorithms: vec![algorithm],
-            ..self.0.clone()
+            ..self.validation.clone()
         };
         let decoded = jsonwebtoken::decode::<Map<String, Value>>(token, key, &validation);
         let TokenData { header, claims, .. } = decoded.map_err(|error| Fault::of(error.kind()))?;
         // The library would also accept an `iss` that is a list containing our issuer.
         if !claims.get("iss").is_some_and(Value::is_string) {
             return Err(Fault::of(&ErrorKind::InvalidIssuer));
+        }
+        // The library passes over an `aud` that is missing or malformed.
+        let is_for_us = match claims.get("aud") {
+            Some(Value::String(_)) => true,
+            Some(Value::Array(names)) => names.iter().all(Value::is_string),
+            Some(_) => false,
+            None => self
+                .client_ids
+                .iter()
+                .any(|id| claims.get("client_id").is_some_and(|it| it == id)),
+        };
+        if !is_for_us {
+            return Err(Fault::Other(
+                "The token needs well-formed iss, aud and exp claims. To take one without aud, set MCP_OAUTH_CLIENT_IDS.",
+            ));
         }
         // Such a token is worth nothing without a proof of possession, which we cannot check.
         if claims.contains_key("cnf") {
@@ -102,20 +128,9 @@ impl Rules {
         let subject = (subject.filter(|subject| !subject.is_empty())).ok_or(Fault::Other(
             "The token names nobody: it needs a sub claim.",
         ))?;
-        Ok(Verified {
-            expires: claims.get("exp").and_then(Value::as_f64).unwrap_or(0.0) as u64,
-            caller: Caller::from_token(subject.to_owned(), scopes_of(&claims), claims),
-        })
-    }
-}
-
-/// RFC 9068 has a string named `scope`. Some issuers name it `scp`, and some make it a list.
-fn scopes_of(claims: &Map<String, Value>) -> Vec<String> {
-    match claims.get("scope").or(claims.get("scp")) {
-        Some(Value::String(scopes)) => scopes.split(' ').map(str::to_owned).collect(),
-        Some(Value::Array(scopes)) => (scopes.iter().filter_map(Value::as_str))
-            .map(str::to_owned)
-            .collect(),
-        _ => Vec::new(),
+        let expires = claims.get("exp").and_then(Value::as_f64).unwrap_or(0.0) as u64;
+        let mut caller = Caller::from_token(subject.to_owned(), self.rights.of(&claims), claims);
+        keep_token(&mut caller, &String::from_utf8_lossy(token));
+        Ok(Verified { caller, expires })
     }
 }

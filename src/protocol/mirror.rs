@@ -78,7 +78,7 @@ fn decode(value: &[u8]) -> Option<Cow<'_, [u8]>> {
 }
 
 /// A tool parameter marked `x-mcp-header`.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct MirroredParam {
     pub(crate) header: String,
     /// The keys that lead to its value in the arguments.

@@ -3,7 +3,7 @@
 use percent_encoding::percent_decode_str;
 use serde_json::{Map, Value};
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub(crate) struct UriTemplate {
     text: String,
     /// `None` for a plain URI. A regex matches in linear time, however variables and text mix.

@@ -192,7 +192,7 @@ impl Drop for Record<'_> {
         let elapsed = started.elapsed();
         entry
             .stats
-            .get_or_init(Box::default)
+            .get_or_init(Arc::default)
             .record(outcome, elapsed);
         let name_if = |kind| (entry.kind == kind).then_some(entry.name.as_str());
         let is_json = core.settings.log_format == LogFormat::Json;

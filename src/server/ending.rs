@@ -39,6 +39,11 @@ impl<'a> Ended<'a> {
         )
     }
 
+    /// The first request that it made of another service, such as `DELETE https://api.example/pets/7`.
+    pub fn upstream_request(&self) -> Option<&'a str> {
+        self.call.context.upstream_request.get().map(AsRef::as_ref)
+    }
+
     /// The caller, the request's headers and the shared state.
     pub fn context(&self) -> &'a Context {
         self.call.context

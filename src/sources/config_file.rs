@@ -36,8 +36,9 @@ impl ConfigFile {
             .map(|table| format!("[{table}.NAME]"))
             .collect();
         let expected = expected.join(" or ");
-        let unknown = (file.document.iter().map(|(key, _)| key))
-            .find(|key| !["menu", "instructions"].contains(key) && !tables.contains(key));
+        let unknown = (file.document.iter().map(|(key, _)| key)).find(|key| {
+            !["menu", "instructions", "keys", "scopes"].contains(key) && !tables.contains(key)
+        });
         let problem = match unknown {
             Some(key)
                 if let Some((_, feature)) =
@@ -53,12 +54,12 @@ impl ConfigFile {
             Some(key) => Problem::at(
                 key,
                 format!(
-                    "unknown field; expected `menu`, `instructions`, or a table such as {expected}"
+                    "unknown field; expected `menu`, `instructions`, or a table such as {expected}, [keys.NAME] or [scopes]"
                 ),
             ),
             None if !tables
                 .iter()
-                .chain(&["instructions"])
+                .chain(&["instructions", "keys", "scopes"])
                 .any(|table| file.has_tables_in(table)) =>
             {
                 Problem::at(

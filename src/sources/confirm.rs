@@ -42,6 +42,14 @@ pub fn ask(
             "must be true; ask the user before you confirm",
         ));
     }
+    ask_person(questions, action)
+}
+
+/// Asks the person, if the client can.
+///
+/// # Errors
+/// If they do not say yes.
+pub fn ask_person(questions: &Questions, action: impl FnOnce() -> Result<String>) -> Result<()> {
     if !questions.can_answer(Capability::Elicitation) {
         return Ok(());
     }

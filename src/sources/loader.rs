@@ -28,12 +28,23 @@ pub struct Loader {
 
 /// Lets a source say that its tools have changed for a reason other than a saved file.
 #[derive(Clone, Default)]
-pub struct Notifier(pub(super) Arc<Notify>);
+pub struct Notifier {
+    pub(super) wanted: Arc<Notify>,
+    pub(super) done: Arc<Notify>,
+}
 
 impl Notifier {
     /// Reloads every table.
     pub fn changed(&self) {
-        self.0.notify_one();
+        self.wanted.notify_one();
+    }
+
+    /// As [`changed`](Self::changed), and waits for the end of a reload. A command that ends after one
+    /// call never reloads, so give this a time limit.
+    pub async fn reload(&self) {
+        let done = self.done.notified();
+        self.changed();
+        done.await;
     }
 }
 
@@ -59,6 +70,11 @@ impl Loader {
     /// Keeps the file tools from writing in these folders, because programs there are run.
     pub fn protect(&self, folders: impl IntoIterator<Item = PathBuf>) {
         self.protected.add(folders);
+    }
+
+    /// Keeps the file tools from reading or writing this file, because it holds a secret.
+    pub fn hide(&self, file: &Path) {
+        self.protected.hide(file);
     }
 
     /// Checks that a tool of this table can have the name.

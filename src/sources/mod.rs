@@ -13,6 +13,7 @@ mod filter;
 mod heading;
 mod input;
 mod introduction;
+mod keys;
 mod loader;
 mod menu;
 #[cfg(feature = "mount")]
@@ -20,6 +21,7 @@ pub(crate) mod mount;
 mod others;
 mod problem;
 mod reload;
+mod restrictions;
 #[cfg(feature = "scripts")]
 pub mod scripts;
 mod search;

@@ -3,14 +3,17 @@
 
 use std::collections::HashSet;
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::sync::oneshot;
 use tokio::time::Instant;
 
 use super::files::Files;
+use super::keys::{self, Keys};
 use super::loader::{Loader, Notifier};
 use super::others::Others;
+use super::restrictions::Restrictions;
 use super::settings::{MenuMode, Settings};
 use super::source::Group;
 use super::status::{self, Status};
@@ -33,6 +36,7 @@ const STACK_BYTES: usize = 8 << 20;
 pub(crate) struct Running {
     /// Their state at start-up.
     pub status: Status,
+    pub keys: Arc<Keys>,
     _alive: oneshot::Sender<()>,
 }
 
@@ -42,7 +46,9 @@ struct Reloader {
     loader: Loader,
     outages: usize,
     others: Others,
-    kept: Vec<std::sync::Arc<dyn std::any::Any + Send + Sync>>,
+    keys: Arc<Keys>,
+    restrictions: Restrictions,
+    kept: Vec<Arc<dyn std::any::Any + Send + Sync>>,
     /// Until when clients wait for tools that are on their way.
     filled_by: Instant,
     /// The text that the config file has for the model.
@@ -61,6 +67,7 @@ pub(crate) async fn start(
         return Ok(None);
     }
     let may_have_several = follows_changes && settings.config.is_some();
+    let keys = Keys::new();
     let mut reloader = Reloader {
         settings: settings.clone(),
         sources,
@@ -77,6 +84,8 @@ pub(crate) async fn start(
         },
         outages: 0,
         others: Others::default(),
+        keys: keys.clone(),
+        restrictions: Restrictions::default(),
         kept: Vec::new(),
         filled_by: Instant::now(),
         instructions: None,
@@ -107,7 +116,11 @@ pub(crate) async fn start(
     thread.spawn(run).map_err(StartError::new)?;
     let status = (status.await)
         .map_err(|_| StartError::new("a source of tools failed as it loaded; see the log"))??;
-    Ok(Some(Running { status, _alive }))
+    Ok(Some(Running {
+        status,
+        keys,
+        _alive,
+    }))
 }
 
 impl Reloader {
@@ -134,7 +147,7 @@ impl Reloader {
         );
         self.loader.is_retry = true;
         while loaded.0.iter().any(|it| it.is_pending)
-            && tokio::time::timeout_at(deadline, changed.0.notified())
+            && tokio::time::timeout_at(deadline, changed.wanted.notified())
                 .await
                 .is_ok()
         {
@@ -153,6 +166,10 @@ impl Reloader {
         self.loader.files.refresh();
         self.loader.taken.clear();
         let file = read_config(&self.settings, &self.sources, &mut self.loader.files)?;
+        // Taking a right away must not wait for a slow table, nor fail with a broken one.
+        self.restrictions = Restrictions::read(file.as_ref())?;
+        self.keys.replace(keys::read(file.as_ref())?)?;
+        self.restrictions.impose(&self.loader.catalog);
         let mode_in_file = file.as_ref().map(|file| file.get("menu")).transpose()?;
         self.instructions = file
             .as_ref()
@@ -198,12 +215,19 @@ impl Reloader {
         };
         self.loader.catalog.replace_where(is_old, entries)?;
         self.others = others;
+        if !groups.iter().any(|it| it.is_pending) {
+            self.restrictions
+                .idle(&self.loader.catalog)
+                .iter()
+                .for_each(|fault| status.add_fault(fault));
+        }
         self.kept = groups.iter().filter_map(|it| it.kept.clone()).collect();
         names.sort();
         introduction.replacement = self.instructions.take();
         self.loader.catalog.introduce(introduction);
         let is_filling = groups.iter().any(|it| it.is_pending) && Instant::now() < self.filled_by;
         self.loader.catalog.set_filling(is_filling);
+        self.loader.notifier.done.notify_waiters();
         groups.iter().for_each(status::log);
         (self.loader.served, self.outages) = (names, status.outages);
         Ok(status)
@@ -231,7 +255,7 @@ impl Reloader {
             };
             let (is_retry, is_news) = tokio::select! {
                 () = saved => (false, false),
-                () = notifier.0.notified() => (false, true),
+                () = notifier.wanted.notified() => (false, true),
                 () = tokio::time::sleep(pause), if self.outages > 0 => (true, false),
             };
             pause = if is_retry {

@@ -31,6 +31,9 @@ impl Status {
                 let _ = writeln!(status.reports, "  Left out: {fault}");
                 status.has_faults = true;
             }
+            for warning in group.warnings.iter().filter(|_| group.report.is_empty()) {
+                let _ = writeln!(status.reports, "  Note: {warning}");
+            }
             let names = group
                 .offers()
                 .map(|it| format!("    {}\n", it.heading.name));
@@ -44,6 +47,13 @@ impl Status {
             (status.with_dry_run).extend(honouring.map(|offer| offer.heading.name.clone()));
         }
         status
+    }
+
+    /// A mistake that is no table's.
+    pub(super) fn add_fault(&mut self, fault: &str) {
+        tracing::error!("{fault}");
+        let _ = writeln!(self.reports, "{fault}\n");
+        self.has_faults = true;
     }
 
     /// Whether no tool is missing.

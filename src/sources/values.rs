@@ -6,6 +6,8 @@ use serde::de::value::{MapAccessDeserializer, SeqAccessDeserializer, StrDeserial
 use serde::de::{Error as _, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 
+use crate::{Error, Result};
+
 /// The longest time that a call can be given.
 pub const LONGEST_CALL: Duration = Duration::from_hours(24);
 
@@ -36,10 +38,10 @@ impl<'de> Deserialize<'de> for Timeout {
 /// Reads one OAuth scope or a list of them, for serde's `deserialize_with`.
 pub fn scopes<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::Error> {
     let scopes: Vec<String> = one_or_many(deserializer)?;
-    if scopes
-        .iter()
-        .any(|scope| scope.is_empty() || scope.contains(' '))
-    {
+    if scopes.iter().any(|scope| {
+        scope.is_empty()
+            || scope.contains(|c: char| !c.is_ascii_graphic() || matches!(c, '"' | '\\'))
+    }) {
         return Err(D::Error::custom(
             r#"list each scope by itself, such as ["tasks:read", "tasks:write"]"#,
         ));
@@ -74,4 +76,18 @@ pub fn one_or_many<'de, D: Deserializer<'de>, T: Deserialize<'de>>(
     }
 
     deserializer.deserialize_any(OneOrMany(std::marker::PhantomData))
+}
+
+/// The value of the environment variable `name`; the error for a missing or empty one names it.
+pub fn env(name: &str) -> Result<String> {
+    match std::env::var(name) {
+        Ok(value) if !value.trim().is_empty() => Ok(value.trim().to_owned()),
+        // Variable names are in upper case, so this is most likely the secret itself.
+        _ if name.contains(char::is_lowercase) => Err(Error::refuse(
+            "no environment variable has that name; give the variable's name, such as API_KEY, and not its value",
+        )),
+        _ => Err(Error::refuse(format!(
+            "the environment variable {name} is not set, or is empty; set it and start again"
+        ))),
+    }
 }

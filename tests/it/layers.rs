@@ -17,7 +17,8 @@ const CORE: [&str; 9] = [
     "transport",
     "extend",
 ];
-const PARTS: [&str; 8] = [
+const PARTS: [&str; 9] = [
+    "audit",
     "child",
     "http_client",
     "watch",

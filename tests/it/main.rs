@@ -49,10 +49,14 @@ mod scripts_jobs;
 #[cfg(unix)]
 mod scripts_support;
 mod support;
+#[cfg(unix)]
+mod team_audit;
+mod team_identity;
 mod team_insight;
 mod team_limits;
 mod team_oauth;
 mod team_rights;
+mod team_roles;
 mod team_shutdown;
 mod team_support;
 mod toolbox_calculator;

@@ -113,6 +113,10 @@ async fn changes_reach_a_listening_client() {
     events.next().await.unwrap();
     assert_eq!(times_seen(&server, "resources/subscribe").await, 1);
     server.call("old_grow", json!({})).await;
+    assert_eq!(
+        server.invoke("old_new", json!({})).await.1["message"],
+        "no luck"
+    );
     for method in ["resources/updated", "tools/list_changed"] {
         assert_eq!(
             events.next().await.unwrap()["method"],

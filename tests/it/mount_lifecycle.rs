@@ -97,3 +97,17 @@ fn a_clash_costs_only_that_entry() {
         &["\"word\": \"hi\""],
     );
 }
+
+#[tokio::test]
+async fn a_server_is_not_probed_if_its_era_is_given() {
+    let mounts = Mounts::new("[mcp.old]\ncommand = [OLD]\nprotocol = '2025-11-25'");
+    assert_eq!(
+        report(&mounts.serve(), "old").await["seen"][0],
+        "initialize"
+    );
+    mounts.save("[mcp.old]\ncommand = [OLD]\nprotocol = '2026-07-28'");
+    assert_has(
+        failure_of(&mut mounts.command("check")),
+        &["the revision that `protocol` names"],
+    );
+}

@@ -14,9 +14,10 @@ use crate::protocol::{Raw, UriTemplate, parse, parse_value};
 
 type Watch = dyn Fn(String) -> LocalBoxFuture<'static, ()> + Send + Sync;
 
+#[derive(Clone)]
 pub(crate) struct Foreign {
     listing: Value,
-    pub watch: Option<Box<Watch>>,
+    pub watch: Option<Arc<Watch>>,
 }
 
 /// A tool, prompt or resource that is listed as another server lists it. Its handler gets the text of
@@ -93,7 +94,7 @@ impl Relayed {
         watch: impl Fn(String) -> LocalBoxFuture<'static, ()> + Send + Sync + 'static,
     ) -> Self {
         if let Some(foreign) = &mut self.0.foreign {
-            foreign.watch = Some(Box::new(watch));
+            foreign.watch = Some(Arc::new(watch));
         }
         self
     }

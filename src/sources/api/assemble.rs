@@ -48,7 +48,7 @@ pub(super) async fn api(
     downloads: &mut Downloads,
     loader: &mut Loader,
 ) -> Result<Api, Problem> {
-    let access = Access::new(name, config)?;
+    let access = Access::new(name, config, loader)?;
     let policy = Policy {
         scopes: config.scopes.clone(),
         timeout: config.timeout.map(|timeout| timeout.0),

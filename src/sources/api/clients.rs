@@ -5,13 +5,15 @@ use std::sync::Arc;
 
 use url::{Origin, Position, Url};
 
-use super::mapping::{ApiConfig, Credential};
+use super::mapping::{ApiConfig, Credential, Credentials};
 use super::openapi::{Document, Found};
-use super::security::{Grant, Keyring, Security};
+use super::security::{Demand, Grant, Keyring, Security};
+use super::upstream::live::Live;
 use super::upstream::style::Location;
+use super::upstream::tokens::endpoint_url;
 use super::upstream::{Auth, Upstream, env};
 use super::upstream::{Placement, is_credential_header};
-use crate::sources::Problem;
+use crate::sources::{Loader, Problem};
 
 /// The address and credentials that are configured for an API.
 pub(super) struct Access<'a> {
@@ -21,6 +23,7 @@ pub(super) struct Access<'a> {
     /// Further origins that may get the credentials.
     servers: Vec<Origin>,
     credentials: Vec<Credential>,
+    live: Vec<Arc<Live>>,
 }
 
 /// Hands out an API's clients. A description can give an operation a server or a security scheme
@@ -29,7 +32,7 @@ pub(super) struct Clients<'a> {
     access: Access<'a>,
     keyring: Keyring,
     document: Option<&'a Document>,
-    made: HashMap<(Route, Grant), Arc<Upstream>>,
+    made: HashMap<(Route, Grant, bool), Arc<Upstream>>,
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -41,7 +44,7 @@ struct Route {
 }
 
 impl<'a> Access<'a> {
-    pub fn new(name: &'a str, config: &'a ApiConfig) -> Result<Self, Problem> {
+    pub fn new(name: &'a str, config: &'a ApiConfig, loader: &Loader) -> Result<Self, Problem> {
         let (key, base_url) = match (&config.base_url, &config.base_url_env) {
             (Some(_), Some(_)) => {
                 return Err(Problem::at(
@@ -63,20 +66,22 @@ impl<'a> Access<'a> {
             .servers
             .iter()
             .map(|url| Ok(parse("servers", url)?.origin()));
-        let credentials = (config.auth.iter())
-            .map(|auth| auth.read().map_err(|error| Problem::at("auth", error)));
+        let Credentials { fixed, live } = Credentials::read(&config.auth, loader)?;
         Ok(Self {
             name,
             config,
             base_url: base_url.map(|url| parse(key, &url)).transpose()?,
             servers: servers.collect::<Result<_, _>>()?,
-            credentials: credentials.collect::<Result<_, _>>()?,
+            credentials: fixed,
+            live,
         })
     }
 
     /// Whether hand-written tools can be called without the OpenAPI description.
     pub fn stands_alone(&self) -> bool {
-        self.base_url.is_some() && self.credentials.iter().all(|it| it.placement.is_some())
+        self.base_url.is_some()
+            && self.credentials.iter().all(|it| it.placement.is_some())
+            && !self.live.iter().any(|it| it.lacks_token_url())
     }
 
     /// The clients to try in turn to fetch a description at `url`. Only a configured origin gets
@@ -96,9 +101,15 @@ impl<'a> Access<'a> {
             .map(|it| (likely_placement(&it.secret), it.secret.clone()));
         let is_guess = guess.is_some();
         sent.extend(guess);
-        let signed = self.equip(anonymous.clone(), &sent, true)?;
+        let mut signed = self.equip(anonymous.clone(), &sent, true)?;
+        signed
+            .live
+            .extend(self.live.iter().filter(|it| !it.lacks_token_url()).cloned());
         Ok(
-            match (is_guess, sent.is_empty() && self.config.headers.is_empty()) {
+            match (
+                is_guess,
+                sent.is_empty() && self.config.headers.is_empty() && signed.live.is_empty(),
+            ) {
                 (_, true) => vec![anonymous],
                 (true, _) => vec![anonymous, signed],
                 (false, _) => vec![signed, anonymous],
@@ -134,6 +145,20 @@ impl<'a> Access<'a> {
         document: Option<&'a Document>,
         found: &[Found],
     ) -> Result<Clients<'a>, Problem> {
+        for live in self.live.iter().filter(|it| it.lacks_token_url()) {
+            let url = document.and_then(Document::token_url).ok_or_else(|| {
+                Problem::at(
+                    "auth",
+                    "add `token_url`; no description has an oauth2 scheme that gives one",
+                )
+            })?;
+            if let Live::Token(tokens) = &**live {
+                let _ = tokens
+                    .endpoint
+                    .url
+                    .set(endpoint_url(url.as_str()).map_err(|error| Problem::at("auth", error))?);
+            }
+        }
         let is_in_doubt = self.credentials.iter().any(|it| it.placement.is_none());
         let demands = found.iter().filter(|_| is_in_doubt).map(Found::security);
         let pairs: Vec<_> = demands
@@ -171,11 +196,11 @@ impl Clients<'_> {
             true => self.keyring.grant(&security),
             false => Grant::default(),
         };
-        let key = (route, grant);
+        let key = (route, grant, security.demand == Demand::None);
         if let Some(upstream) = self.made.get(&key) {
             return Ok(Arc::clone(upstream));
         }
-        let (route, grant) = &key;
+        let (route, grant, is_public) = &key;
         let upstream = Upstream::new(self.access.name, route.url.as_str())
             .map_err(|error| Problem::at("base_url", error))?;
         let mut upstream = self.access.equip(upstream, &grant.sent, route.is_trusted)?;
@@ -190,7 +215,20 @@ impl Clients<'_> {
                 upstream = upstream.withholding(auth(placement, secret)?);
             }
         }
-        upstream.remarks = route.remark.iter().chain(&grant.gaps).cloned().collect();
+        // An API that trusts a proxy's header may describe no security at all.
+        let is_subject = |live: &Live| matches!(live, Live::Subject { .. });
+        upstream.live.extend(
+            self.access
+                .live
+                .iter()
+                .filter(|it| route.is_trusted && (!is_public || is_subject(it)))
+                .cloned(),
+        );
+        let gaps = grant
+            .gaps
+            .iter()
+            .filter(|_| upstream.live.iter().all(|it| is_subject(it)));
+        upstream.remarks = route.remark.iter().chain(gaps).cloned().collect();
         Ok(Arc::clone(
             self.made.entry(key).or_insert(Arc::new(upstream)),
         ))
@@ -241,7 +279,7 @@ impl Clients<'_> {
             Some(url) => Route {
                 url: url.clone(),
                 is_trusted: false,
-                remark: (!self.keyring.credentials.is_empty()).then(|| {
+                remark: (!self.access.config.auth.is_empty()).then(|| {
                     format!("{shown} is not the API's main server, so it gets no credential; to send one, {remedy}")
                 }),
             },

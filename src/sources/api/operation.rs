@@ -8,7 +8,7 @@ use serde_json::{Map, Value};
 use super::plan::Plan;
 use super::shape;
 use super::upstream::{Request, Upstream};
-use crate::sources::{DryRun, Heading, Offer};
+use crate::sources::{DryRun, Heading, Offer, confirm};
 use crate::{Annotations, Context, RawTool, Reply, Result};
 
 /// The configured rules for calls to an operation.
@@ -90,7 +90,25 @@ impl Operation {
             Some(timeout) => tool.timeout(timeout),
             None => tool,
         };
+        let asking = Arc::clone(self);
+        let tool = match self.policy.confirm {
+            true => tool.asking(move |arguments, questions| {
+                confirm::ask_person(questions, || {
+                    Ok(format!(
+                        "Send this?\n\n{}",
+                        asking.upstream.describe(asking.request(arguments)?.0)?
+                    ))
+                })
+            }),
+            false => tool,
+        };
         Offer::new(tool, self.heading.clone()).with_dry_run()
+    }
+
+    fn request(&self, arguments: &Map<String, Value>) -> Result<(Request, shape::Selection)> {
+        let mut request = Request::new(self.heading.method.parse()?, &self.heading.path);
+        let selection = self.plan().fill(&mut request, arguments);
+        Ok((request, selection))
     }
 
     async fn call(
@@ -102,8 +120,7 @@ impl Operation {
             let operation = Arc::clone(self);
             ctx.blocking(move |_| Ok(_ = operation.plan())).await?;
         }
-        let mut request = Request::new(self.heading.method.parse()?, &self.heading.path);
-        let selection = self.plan().fill(&mut request, arguments);
+        let (request, selection) = self.request(arguments)?;
         if ctx.state::<DryRun>().is_ok() {
             return self.upstream.preview(request).map(Reply::text);
         }

@@ -7,7 +7,7 @@ use reqwest::StatusCode;
 use reqwest::header::HeaderValue;
 
 use super::shape::{self, Selection};
-use super::upstream::{Hop, Request, Response, Upstream, is_read, pool};
+use super::upstream::{Auth, Hop, Request, Response, Upstream, is_read, live, pool};
 use crate::extend::{Budget, Busy};
 use crate::http_client::{Allowance, Fault, body_within};
 use crate::sources::DryRun;
@@ -92,7 +92,11 @@ impl Upstream {
         let writes = !is_read(&hop.method);
         // Fetching a description is not part of any call, so it uses a separate budget.
         let budget = ctx.map_or_else(Budget::standalone, |ctx| ctx.budget().clone());
-        let (mut retries, mut redirects) = (0, 0);
+        let (mut retries, mut redirects, mut refused) = (0, 0, None);
+        if !self.live.is_empty() {
+            hop.fetched = Box::pin(self.fetch_credentials(ctx, &[], deadline)).await?;
+        }
+        ctx.inspect(|ctx| ctx.note_upstream_request(|| self.request_line(&hop)));
         loop {
             let started = Instant::now();
             let allowance = Allowance {
@@ -119,6 +123,24 @@ impl Upstream {
                 continue;
             }
             let mut response = outcome.map_err(|failure| self.explain(failure, writes, limit))?;
+            // A 401 says that nothing was done, so even a write can go again with a new token.
+            if response.status() == 401
+                && !self.live.is_empty()
+                && refused.is_none()
+                && redirects == 0
+            {
+                let fresh = Box::pin(self.fetch_credentials(ctx, &hop.fetched, deadline)).await?;
+                if live::differ(&hop.fetched, &fresh) {
+                    refused = Some(std::mem::replace(&mut hop.fetched, fresh));
+                    continue;
+                }
+            }
+            response.fetched = hop
+                .fetched
+                .iter()
+                .chain(refused.iter().flatten())
+                .cloned()
+                .collect();
             response.page_size = ctx.map(Context::page_size).unwrap_or_default();
             if redirects < MAX_REDIRECTS && hop.follow(&response) {
                 redirects += 1;
@@ -133,6 +155,18 @@ impl Upstream {
             }
             return Ok(response);
         }
+    }
+
+    async fn fetch_credentials(
+        &self,
+        ctx: Option<&Context>,
+        refused: &[Auth],
+        deadline: Instant,
+    ) -> Result<Vec<Auth>> {
+        let fetching = live::get_all(&self.live, ctx.map(Context::caller), refused);
+        tokio::time::timeout_at(deadline.into(), fetching).await.map_err(|_| {
+            Error::upstream_timeout(format!("The token endpoint of the {} API did not answer in time, so the request was not sent.", self.name))
+        })?
     }
 
     async fn attempt(&self, hop: &Hop, allowance: Allowance<'_>) -> Result<Response, Failure> {
@@ -165,7 +199,13 @@ impl Upstream {
         selection: &Selection,
     ) -> Result<Response> {
         response.transcode();
-        (self.credentials.iter().chain(&self.withheld)).for_each(|auth| response.redact(auth));
+        let fetched = std::mem::take(&mut response.fetched);
+        (self
+            .credentials
+            .iter()
+            .chain(&self.withheld)
+            .chain(&fetched))
+        .for_each(|auth| response.redact(auth));
         let status = response.status;
         if status.is_success() || status == StatusCode::NOT_MODIFIED {
             return Ok(response);

@@ -31,6 +31,7 @@ pub(crate) struct MountConfig {
     auth: Vec<AuthConfig>,
     headers: BTreeMap<String, String>,
     prefix: Option<String>,
+    pub(super) protocol: Option<Protocol>,
     #[serde(deserialize_with = "one_or_many")]
     pub include: Vec<Filter>,
     #[serde(deserialize_with = "one_or_many")]
@@ -41,6 +42,15 @@ pub(crate) struct MountConfig {
     #[serde(deserialize_with = "scopes")]
     pub scopes: Vec<String>,
     pub timeout: Option<Timeout>,
+}
+
+/// The era to speak, for a server that knows both.
+#[derive(Clone, Copy, PartialEq, Deserialize)]
+pub(super) enum Protocol {
+    #[serde(rename = "2026-07-28")]
+    Stateless,
+    #[serde(rename = "2025-11-25")]
+    Handshake,
 }
 
 /// Where the server is. A mount goes on running for as long as this stays the same.
@@ -109,6 +119,7 @@ impl MountConfig {
                     &expand(url, "url")?,
                     &self.auth,
                     &headers.collect::<Result<Vec<_>, Problem>>()?,
+                    loader,
                 )?;
                 Ok(Ok(Address::Url(signed.into())))
             }

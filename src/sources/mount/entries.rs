@@ -59,6 +59,14 @@ pub(super) fn fill(
         {
             continue;
         }
+        if listing["execution"]["taskSupport"] == "required" {
+            group.warnings.push(left_out(
+                Kind::Tool,
+                own,
+                "is left out, since it runs only as a task",
+            ));
+            continue;
+        }
         let tool = (loader.check_name(&name))
             .and_then(|()| {
                 if names.insert(name.clone()) {
@@ -102,7 +110,7 @@ pub(super) fn fill(
         );
     }
     group.faults.extend(maker.idle_keys(menu));
-    group.warnings.clone_from(&menu.gaps);
+    group.warnings.extend(menu.gaps.iter().cloned());
     group.instructions = crate::page::split_chars(
         text(&menu.introduction, "instructions"),
         MAX_INSTRUCTION_CHARS,
@@ -202,13 +210,9 @@ impl Maker<'_> {
         mut listing: Value,
         needs_confirmation: bool,
     ) -> Result<RawTool, String> {
-        let execution = listing
+        listing
             .as_object_mut()
-            .and_then(|it| it.shift_remove("execution"))
-            .unwrap_or_default();
-        if execution["taskSupport"] == "required" {
-            return Err("runs only as a task, and tasks are not passed on; exclude it".into());
-        }
+            .map(|it| it.shift_remove("execution"));
         let own = text(&listing, "name").to_owned();
         let target = Target {
             mirrored: mirrored_params(&listing["inputSchema"]).unwrap_or_default(),

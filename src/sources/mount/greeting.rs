@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
+use super::config::Protocol;
 use super::link::{CLIENT_INFO, Link, Request, STATELESS, Wire, failure, shared_capabilities};
 use crate::Result;
 
@@ -14,8 +15,8 @@ const PROBE_PATIENCE: Duration = Duration::from_secs(2);
 const NEWEST_HANDSHAKE: &str = "2025-11-25";
 
 /// Gives the server's introduction of itself.
-pub(super) async fn greet(link: &Arc<Link>, probes: bool) -> Result<Value> {
-    if !probes {
+pub(super) async fn greet(link: &Arc<Link>, protocol: Option<Protocol>) -> Result<Value> {
+    if protocol == Some(Protocol::Handshake) {
         return shake_hands(link).await;
     }
     link.is_stateless.store(true, Relaxed);
@@ -29,9 +30,21 @@ pub(super) async fn greet(link: &Arc<Link>, probes: bool) -> Result<Value> {
             .is_some_and(|all| all.contains(&json!(STATELESS)))
     };
     let discovered = async || probe.result().await.ok().filter(is_stateless);
-    let early = tokio::time::timeout(PROBE_PATIENCE, discovered()).await;
+    // Over HTTP every request is answered, so silence only means that the server is slow.
+    let waits = protocol.is_some() || matches!(link.wire, Wire::Http(_));
+    let early = if waits {
+        Ok(discovered().await)
+    } else {
+        tokio::time::timeout(PROBE_PATIENCE, discovered()).await
+    };
     if let Ok(Some(introduction)) = early {
         return Ok(introduction);
+    }
+    if protocol.is_some() {
+        return Err(failure(
+            &link.name,
+            "did not answer in the revision that `protocol` names",
+        ));
     }
     link.is_stateless.store(false, Relaxed);
     let refusal = match shake_hands(link).await {

@@ -4,19 +4,19 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderMap, HeaderValue};
-use reqwest::{Method, RequestBuilder, Response};
+use reqwest::{Method, Response};
 use tokio::runtime::Handle;
 use tokio::task::{AbortHandle, JoinHandle};
 
 use super::calls::Event;
 use super::lines::{Line, Lines};
-use super::link::{Link, MAX_MESSAGE_BYTES};
+use super::link::{Link, MAX_MESSAGE_BYTES, Request};
 use super::lock;
 use super::stdio::too_long;
 use super::throttle::{LINE_COST, Throttle};
-use crate::Error;
 use crate::extend::{Budget, Lane};
-use crate::sources::api::signed::Signed;
+use crate::sources::api::signed::{Fetched, Signed};
+use crate::{Caller, Error, Result};
 
 const SESSION: &str = "mcp-session-id";
 const NOTICE_TIMEOUT: Duration = Duration::from_secs(10);
@@ -43,36 +43,62 @@ impl Remote {
         }
     }
 
-    fn request(&self, method: Method) -> reqwest::Result<RequestBuilder> {
-        let request = self
-            .address
-            .request(method)?
-            .headers(lock(&self.agreed).clone());
-        Ok(request.header(ACCEPT, "application/json, text/event-stream"))
-    }
-
+    /// `caller` is `None` for a request of toolrack's own. The outer error is that of a credential.
     async fn send(
         &self,
+        method: Method,
         message: String,
-        headers: Vec<(String, String)>,
-    ) -> reqwest::Result<Response> {
-        let request = self
-            .request(Method::POST)?
-            .header(CONTENT_TYPE, "application/json")
-            .body(message);
-        headers
-            .into_iter()
-            .fold(request, |request, (name, value)| {
+        headers: &[(String, String)],
+        caller: Option<&Caller>,
+    ) -> Result<(reqwest::Result<Response>, Fetched)> {
+        let (mut fetched, message, mut may_renew) = (
+            self.address.fetch(caller).await?,
+            bytes::Bytes::from(message),
+            true,
+        );
+        loop {
+            let mut request = self
+                .address
+                .request(method.clone(), &fetched)?
+                .headers(lock(&self.agreed).clone());
+            if method == Method::POST {
+                request = request
+                    .header(CONTENT_TYPE, "application/json")
+                    .body(message.clone());
+            }
+            let request = headers.iter().fold(request, |request, (name, value)| {
                 request.header(name, value)
-            })
-            .send()
-            .await
+            });
+            let response = request
+                .header(ACCEPT, "application/json, text/event-stream")
+                .send()
+                .await;
+            // A 401 says that the call has not run.
+            let renews = std::mem::take(&mut may_renew)
+                && response.as_ref().is_ok_and(|it| it.status() == 401);
+            match if renews {
+                self.address.renew(caller, &fetched).await?
+            } else {
+                None
+            } {
+                Some(fresh) => fetched = fresh,
+                None => return Ok((response, fetched)),
+            }
+        }
     }
 
-    pub fn post_notice(self: &Arc<Self>, message: String) -> JoinHandle<()> {
+    pub fn post_notice(
+        self: &Arc<Self>,
+        message: String,
+        caller: Option<Caller>,
+    ) -> JoinHandle<()> {
         let remote = self.clone();
         self.runtime.spawn(async move {
-            _ = tokio::time::timeout(NOTICE_TIMEOUT, remote.send(message, Vec::new())).await
+            _ = tokio::time::timeout(
+                NOTICE_TIMEOUT,
+                remote.send(Method::POST, message, &[], caller.as_ref()),
+            )
+            .await
         })
     }
 
@@ -82,27 +108,39 @@ impl Remote {
         link: Arc<Link>,
         id: u64,
         message: String,
-        headers: Vec<(String, String)>,
-        budget: Option<(Arc<Budget>, Instant)>,
+        request: Request<'_>,
     ) -> AbortHandle {
-        let remote = self.clone();
+        let (
+            remote,
+            Request {
+                headers,
+                budget,
+                caller,
+                ..
+            },
+        ) = (self.clone(), request);
         let exchange = async move {
-            let what = match remote.send(message, headers).await {
-                Err(error) if error.is_connect() => {
+            let what = match remote
+                .send(Method::POST, message, &headers, caller.as_ref())
+                .await
+            {
+                Err(error) => {
+                    link.finish(id, Event::Failed(error));
+                    return;
+                }
+                Ok((Err(error), _)) if error.is_connect() => {
                     format!("cannot be reached, so nothing was done: {}", cause(error))
                 }
-                Err(error) => format!(
+                Ok((Err(error), _)) => format!(
                     "broke off the call, which may have taken effect: {}",
                     cause(error)
                 ),
-                Ok(response)
+                Ok((Ok(response), _))
                     if response.status() == 404 && lock(&remote.agreed).contains_key(SESSION) =>
                 {
-                    link.end("has forgotten our session".into());
-                    link.finish(id, Event::Expired);
-                    return;
+                    return expire(&link, id);
                 }
-                Ok(response) => {
+                Ok((Ok(response), fetched)) => {
                     if let Some(session) = response
                         .headers()
                         .get(SESSION)
@@ -112,7 +150,9 @@ impl Remote {
                             .entry(SESSION)
                             .or_insert(session.clone());
                     }
-                    remote.read(&link, response, Some(id), budget).await
+                    remote
+                        .read(&link, (response, fetched), Some(id), budget)
+                        .await
                 }
             };
             link.fail(id, &what);
@@ -120,28 +160,26 @@ impl Remote {
         self.runtime.spawn(exchange).abort_handle()
     }
 
-    /// Follows a handshake server's own stream until it ends. Says whether the server has one.
+    /// Follows a handshake server's own stream until it ends. Says whether the server may have one.
     pub async fn follow(&self, link: &Link) -> bool {
-        let Ok(request) = self.request(Method::GET) else {
-            return false;
+        let Ok((Ok(response), fetched)) = self.send(Method::GET, String::new(), &[], None).await
+        else {
+            return true;
         };
-        match request.send().await {
-            Ok(response) if is_stream(&response) => _ = self.read(link, response, None, None).await,
-            Ok(response)
-                if response.status().is_client_error() || response.status().is_success() =>
-            {
-                return false;
-            }
-            _ => {}
+        let may_have_one = is_stream(&response) || response.status().is_server_error();
+        if is_stream(&response) {
+            self.read(link, (response, fetched), None, None).await;
         }
-        true
+        may_have_one
     }
 
     pub async fn end_session(&self) {
-        if lock(&self.agreed).contains_key(SESSION)
-            && let Ok(request) = self.request(Method::DELETE)
-        {
-            let _ = request.timeout(Duration::from_secs(2)).send().await;
+        if lock(&self.agreed).contains_key(SESSION) {
+            let _ = tokio::time::timeout(
+                NOTICE_TIMEOUT,
+                self.send(Method::DELETE, String::new(), &[], None),
+            )
+            .await;
         }
     }
 
@@ -149,7 +187,7 @@ impl Remote {
     async fn read(
         &self,
         link: &Link,
-        mut response: Response,
+        (mut response, fetched): (Response, Fetched),
         call: Option<u64>,
         budget: Option<(Arc<Budget>, Instant)>,
     ) -> String {
@@ -167,7 +205,7 @@ impl Remote {
             }
             _ => {}
         }
-        let receive = |message: &[u8]| link.receive(&self.address.redact(message, false), call);
+        let receive = |message: &[u8]| link.receive(&self.address.redact(message, &fetched), call);
         let (is_stream, mut hold) = (
             is_stream(&response),
             budget.map(|(budget, deadline)| (budget.empty_hold(), deadline)),
@@ -214,6 +252,12 @@ impl Remote {
             }
             throttle.spend(cost).await;
         }
+        // Many servers say so with a 400, where the specification has a 404.
+        if let Some(id) = call.filter(|_| status == 400 && lock(&self.agreed).contains_key(SESSION))
+            && memchr::memmem::find(&message.to_ascii_lowercase(), b"session id").is_some()
+        {
+            expire(link, id);
+        }
         if status.is_success() || memchr::memmem::find(&message, b"jsonrpc").is_some() {
             receive(&message);
         }
@@ -222,6 +266,11 @@ impl Remote {
         }
         format!("answered {status}; check that its `url` is a streamable HTTP endpoint")
     }
+}
+
+fn expire(link: &Link, id: u64) {
+    link.end("has forgotten our session".into());
+    link.finish(id, Event::Expired);
 }
 
 fn is_stream(response: &Response) -> bool {

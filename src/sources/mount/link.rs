@@ -1,9 +1,9 @@
 //! One connection to a server: sending requests, and routing what comes back.
 
 use std::fmt::Write;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -19,11 +19,12 @@ use crate::extend::Budget;
 use crate::extend::relay::{
     APPS_EXTENSION, Raw, Text, error_of, header_value, parse, parse_value, push_member,
 };
-use crate::{Error, Result};
+use crate::{Caller, Error, Result};
 
 pub(super) const STATELESS: &str = "2026-07-28";
 pub(super) const MAX_MESSAGE_BYTES: usize = 32 << 20;
-const UNTRACEABLE: &str = "toolrack cannot tell which of its callers this question is for, so it asked nobody; try the call again";
+pub(super) const TIME_TO_CATCH_UP: Duration = Duration::from_secs(1);
+const UNTRACEABLE: &str = "toolrack cannot tell which of its callers this question is for, so it asked nobody; try the call again, after a minute if another was cancelled";
 
 pub(super) enum Wire {
     Pipe(Pipe),
@@ -36,6 +37,9 @@ pub(super) struct Link {
     pub wire: Wire,
     pub is_stateless: AtomicBool,
     pub menu_changed: Notify,
+    menu_changes: AtomicU64,
+    /// How many of those changes our own lists show.
+    pub menu_served: watch::Sender<u64>,
     pub acknowledged: Notify,
     resource_changed: Arc<dyn Fn(&str) + Send + Sync>,
     calls: Mutex<Calls>,
@@ -57,6 +61,8 @@ pub(super) struct Request<'a> {
     pub subject: Option<&'a str>,
     pub headers: Vec<(String, String)>,
     pub origin: Option<Origin>,
+    /// Whose credentials go with it over HTTP.
+    pub caller: Option<Caller>,
     /// The memory that its answer counts against, and how long it may wait for some.
     pub budget: Option<(Arc<Budget>, Instant)>,
 }
@@ -68,6 +74,7 @@ pub(super) struct Call {
     id: u64,
     reader: Option<AbortHandle>,
     may_cancel: bool,
+    caller: Option<Caller>,
     /// The id of a question of the server's that is still open.
     pub unanswered: Option<String>,
 }
@@ -105,6 +112,8 @@ impl Link {
             wire,
             is_stateless: false.into(),
             menu_changed: Notify::new(),
+            menu_changes: 0.into(),
+            menu_served: watch::Sender::new(0),
             acknowledged: Notify::new(),
             resource_changed,
             calls: Mutex::default(),
@@ -116,10 +125,30 @@ impl Link {
         self.is_stateless.load(Relaxed)
     }
 
+    pub fn menu_changes(&self) -> u64 {
+        self.menu_changes.load(Relaxed)
+    }
+
+    /// A result may name a resource or a tool that its call has just made, so it waits for our lists.
+    pub async fn catch_up(&self) {
+        let changes = self.menu_changes();
+        if changes > *self.menu_served.borrow() {
+            let caught_up = async {
+                _ = self
+                    .menu_served
+                    .subscribe()
+                    .wait_for(|served| *served >= changes)
+                    .await
+            };
+            let _ = Box::pin(tokio::time::timeout(TIME_TO_CATCH_UP, caught_up)).await;
+        }
+    }
+
     pub fn send(self: &Arc<Self>, mut request: Request<'_>) -> Call {
         let (id, inbox) = lock(&self.calls).open(request.origin.take());
         let message = self.message(id, &mut request);
-        let mut reader = None;
+        let may_cancel = !matches!(request.method, "initialize" | "server/discover");
+        let (mut reader, caller) = (None, request.caller.clone());
         match &self.wire {
             Wire::Pipe(_) if self.has_ended() => self.fail(
                 id,
@@ -143,17 +172,16 @@ impl Link {
                             .map(|it| ("Mcp-Name".into(), header_value(it))),
                     );
                 }
-                reader =
-                    Some(remote.post(self.clone(), id, message, request.headers, request.budget));
+                reader = Some(remote.post(self.clone(), id, message, request));
             }
         }
-        let may_cancel = !matches!(request.method, "initialize" | "server/discover");
         Call {
             link: self.clone(),
             inbox,
             id,
             reader,
             may_cancel,
+            caller,
             unanswered: None,
         }
     }
@@ -212,19 +240,23 @@ impl Link {
     pub async fn deliver(&self, message: String) {
         match &self.wire {
             Wire::Pipe(pipe) => pipe.write(&message),
-            Wire::Http(remote) => _ = remote.post_notice(message).await,
+            Wire::Http(remote) => _ = remote.post_notice(message, None).await,
         }
     }
 
-    fn tell(&self, message: String) {
+    fn tell(&self, message: String, caller: Option<&Caller>) {
         match &self.wire {
             Wire::Pipe(pipe) => pipe.write(&message),
-            Wire::Http(remote) => drop(remote.post_notice(message)),
+            Wire::Http(remote) => drop(remote.post_notice(message, caller.cloned())),
         }
     }
 
     /// Answers the server's request `id` with a result or an error.
-    pub fn answer(&self, id: &str, answer: Result<&Value, &str>) {
+    fn answer(&self, id: &str, answer: Result<&Value, &str>) {
+        self.answer_as(None, id, answer);
+    }
+
+    fn answer_as(&self, caller: Option<&Caller>, id: &str, answer: Result<&Value, &str>) {
         let (key, value) = match answer {
             Ok(result) => ("result", result.to_string()),
             Err(message) => (
@@ -237,7 +269,7 @@ impl Link {
         push_member(&mut message, key, &value);
         // A server that asks without reading must not fill our memory.
         if !matches!(&self.wire, Wire::Pipe(pipe) if pipe.is_full()) {
-            self.tell(message + "}");
+            self.tell(message + "}", caller);
         }
     }
 
@@ -341,7 +373,10 @@ impl Link {
                 .into_iter()
                 .for_each(&*self.resource_changed),
             "subscriptions/acknowledged" => self.acknowledged.notify_waiters(),
-            other if other.ends_with("/list_changed") => self.menu_changed.notify_one(),
+            other if other.ends_with("/list_changed") => {
+                self.menu_changes.fetch_add(1, Relaxed);
+                self.menu_changed.notify_one();
+            }
             _ => {}
         }
     }
@@ -373,6 +408,10 @@ pub(super) fn failure(name: &str, what: &str) -> Error {
 }
 
 impl Call {
+    pub fn answer(&self, question: &str, answer: Result<&Value, &str>) {
+        self.link.answer_as(self.caller.as_ref(), question, answer);
+    }
+
     /// The end of a request of our own.
     pub async fn result(&self) -> Result<Value> {
         loop {
@@ -397,14 +436,14 @@ impl Drop for Call {
         let was_open = self.link.with_calls(|calls| calls.cancel(self.id));
         let hangs_up = self.reader.is_some() && self.link.is_stateless();
         if was_open && self.may_cancel && !hangs_up {
-            self.link.tell(json!({ "jsonrpc": "2.0", "method": "notifications/cancelled", "params": { "requestId": self.id } }).to_string());
+            self.link.tell(json!({ "jsonrpc": "2.0", "method": "notifications/cancelled", "params": { "requestId": self.id } }).to_string(), self.caller.as_ref());
         }
         let unread = std::iter::from_fn(|| self.inbox.take()).filter_map(|event| match event {
             Event::Question(question) => Some(question.id),
             _ => None,
         });
         for id in unread.chain(self.unanswered.take()) {
-            self.link.answer(&id, Err("the caller gave no answer"));
+            self.answer(&id, Err("the caller gave no answer"));
         }
         // A response that has given its answer is read to its end, so that the connection is reused.
         if let Some(reader) = self.reader.as_ref().filter(|_| was_open) {

@@ -52,15 +52,13 @@ impl Source for Mounts {
             }
         };
         self.0.retain(|mount| mount.strong_count() > 0);
-        let running = self
-            .0
-            .iter()
-            .filter_map(Weak::upgrade)
-            .find(|it| it.name() == name && it.address == address);
+        let running = self.0.iter().filter_map(Weak::upgrade).find(|it| {
+            it.name() == name && it.address == address && it.protocol == config.protocol
+        });
         let mount = match running {
             Some(mount) => mount,
             None => {
-                let mount = Mount::start(name, address, loader)
+                let mount = Mount::start(name, address, config.protocol, loader)
                     .map_err(|error| Problem::at("command", error))?;
                 self.0.push(Arc::downgrade(&mount));
                 mount

@@ -7,7 +7,7 @@ use std::time::Duration;
 use serde_json::{Map, Value, json};
 
 use super::calls::{Event, Origin, Question};
-use super::link::{Call, Link, Request, Wire, failure, shared_capabilities};
+use super::link::{Call, Link, Request, TIME_TO_CATCH_UP, Wire, failure, shared_capabilities};
 use super::lock;
 use super::supervisor::Mount;
 use crate::extend::relay::{
@@ -125,6 +125,7 @@ impl Target {
                 _turn: turn,
             }),
             budget: is_http.then(|| (questions.budget().clone(), questions.ends_at())),
+            caller: is_http.then(|| questions.caller().clone()),
             ..Request::default()
         };
         if is_http && link.is_stateless() && !self.mirrored.is_empty() {
@@ -139,6 +140,14 @@ impl Target {
                     .filter_map(|it| it.header_for(&arguments)),
             );
         }
+        questions.note_upstream_request(|| {
+            format!(
+                "{} {} at mcp.{}",
+                self.method,
+                subject.unwrap_or_default(),
+                link.name
+            )
+        });
         Ok(link.send(request))
     }
 
@@ -146,7 +155,13 @@ impl Target {
     async fn outcome(&self, call: Call, exchange: Exchange<'_>) -> Result<Option<String>> {
         loop {
             match call.inbox.next().await {
-                Event::Result(text) => return Ok(Some(text)),
+                Event::Result(text) => {
+                    // Waiting must not cost a call that has run its result.
+                    if exchange.0.time_left() > 2 * TIME_TO_CATCH_UP {
+                        call.link.catch_up().await;
+                    }
+                    return Ok(Some(text));
+                }
                 Event::Error(text) => return Err(error_of(&text)),
                 Event::Failed(error) => return Err(error),
                 Event::Expired => return Ok(None),
@@ -206,7 +221,7 @@ impl Target {
         let call = lock(&self.mount.parked).remove(&ticket);
         let mut call = call.ok_or_else(|| Error::refuse("That question has been answered already, or is no longer open. The call was not run again."))?;
         if let Some(id) = call.unanswered.take() {
-            call.link.answer(&id, Ok(answer));
+            call.answer(&id, Ok(answer));
         }
         Ok(call)
     }

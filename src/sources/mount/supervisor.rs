@@ -9,9 +9,9 @@ use tokio::runtime::{self, Handle, Runtime};
 use tokio::sync::{oneshot, watch};
 use tokio::time::{sleep, timeout};
 
-use super::config::Address;
+use super::config::{Address, Protocol};
 use super::http::Remote;
-use super::link::{Call, Link, Wire, failure};
+use super::link::{Call, Link, TIME_TO_CATCH_UP, Wire, failure};
 use super::menu::{self, Menu};
 use super::watching::Watching;
 use super::{greeting, lock, stdio};
@@ -41,6 +41,7 @@ static RUNTIME: LazyLock<std::io::Result<Runtime>> = LazyLock::new(|| {
 /// A mounted server. It is stopped when this is dropped.
 pub(super) struct Mount {
     pub address: Address,
+    pub protocol: Option<Protocol>,
     pub runtime: Handle,
     /// Calls that wait for a person's answer, by ticket.
     pub parked: Mutex<HashMap<u64, Call>>,
@@ -81,7 +82,12 @@ impl Drop for Ending {
 }
 
 impl Mount {
-    pub fn start(name: &str, address: Address, loader: &Loader) -> Result<Arc<Self>, String> {
+    pub fn start(
+        name: &str,
+        address: Address,
+        protocol: Option<Protocol>,
+        loader: &Loader,
+    ) -> Result<Arc<Self>, String> {
         let runtime = RUNTIME
             .as_ref()
             .map_err(ToString::to_string)?
@@ -97,7 +103,7 @@ impl Mount {
         });
         let ((_alive, dropped), supervising) = (
             oneshot::channel(),
-            shared.clone().supervise(address.clone()),
+            shared.clone().supervise(address.clone(), protocol),
         );
         runtime.spawn(async {
             tokio::select! {
@@ -107,6 +113,7 @@ impl Mount {
         });
         Ok(Arc::new(Self {
             address,
+            protocol,
             runtime,
             parked: Mutex::default(),
             turn: Arc::default(),
@@ -162,7 +169,7 @@ impl Mount {
 }
 
 impl Shared {
-    async fn supervise(self: Arc<Self>, address: Address) {
+    async fn supervise(self: Arc<Self>, address: Address, protocol: Option<Protocol>) {
         let (mut pause, mut probes) = (FIRST_PAUSE, true);
         loop {
             self.state.send_replace(State::Starting);
@@ -181,7 +188,7 @@ impl Shared {
             let reason = tokio::select! {
                 biased;
                 reason = link.until_ended() => format!("it {reason}"),
-                error = self.serve(&link, probes) => error,
+                error = self.serve(&link, protocol.or((!probes).then_some(Protocol::Handshake))) => error,
             };
             drop(ending);
             let was_up = matches!(*self.state.borrow(), State::Up(_));
@@ -189,7 +196,7 @@ impl Shared {
                 pause = FIRST_PAUSE;
             }
             // Some older servers exit at a request that comes before the handshake.
-            let gets_second_try = !was_up && probes && child.is_some();
+            let gets_second_try = !was_up && probes && protocol.is_none() && child.is_some();
             probes = if was_up { probes } else { !gets_second_try };
             if !gets_second_try {
                 self.report(reason, pause, was_up);
@@ -223,8 +230,8 @@ impl Shared {
     }
 
     /// Gives the reason why it cannot go on.
-    async fn serve(&self, link: &Arc<Link>, probes: bool) -> String {
-        let introduction = match timeout(TIME_TO_START, greeting::greet(link, probes)).await {
+    async fn serve(&self, link: &Arc<Link>, protocol: Option<Protocol>) -> String {
+        let introduction = match timeout(TIME_TO_START, greeting::greet(link, protocol)).await {
             Ok(Ok(introduction)) => introduction,
             Ok(Err(error)) => return error.to_string(),
             Err(_) => return format!("it did not answer within {TIME_TO_START:?}"),
@@ -232,19 +239,21 @@ impl Shared {
         let listing = async {
             loop {
                 let is_up = matches!(*self.state.borrow(), State::Up(_));
+                let changes = link.menu_changes();
                 let read = timeout(TIME_TO_LIST, menu::read(link, &introduction)).await;
                 match read
                     .unwrap_or_else(|_| Err(failure(&self.name, "did not list its tools in time")))
                 {
                     Ok(menu) => {
                         self.state.send_replace(State::Up(link.clone()));
-                        self.show(menu);
+                        self.show(menu).await;
                     }
                     Err(error) if is_up => {
                         tracing::warn!("Keeping the previous tools of mcp.{}: {error}", self.name)
                     }
                     Err(error) => return error.to_string(),
                 }
+                link.menu_served.send_replace(changes);
                 sleep(RELIST_PAUSE).await;
                 link.menu_changed.notified().await;
             }
@@ -256,11 +265,10 @@ impl Shared {
         }
     }
 
-    fn show(&self, menu: Menu) {
-        let mut shown = lock(&self.menu);
-        if !matches!(&*shown, Some(Ok(old)) if **old == menu) {
-            *shown = Some(Ok(menu.into()));
-            self.notifier.changed();
+    async fn show(&self, menu: Menu) {
+        if !matches!(&*lock(&self.menu), Some(Ok(old)) if **old == menu) {
+            *lock(&self.menu) = Some(Ok(menu.into()));
+            let _ = timeout(TIME_TO_CATCH_UP, self.notifier.reload()).await;
         }
     }
 }

@@ -1,7 +1,7 @@
 //! Which paths inside the root the tools may not access.
 
 use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
+use std::sync::{LazyLock, OnceLock};
 
 use ignore::Match;
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
@@ -9,6 +9,7 @@ use memchr::memmem::Finder;
 use regex::bytes::Regex;
 
 use super::spelling::{as_windows_opens, could_shorten, fold, fold_path, short_name};
+use crate::extend::Protected;
 use crate::{Error, Result};
 
 /// `.gitignore` patterns in lower case, matched against absolute paths.
@@ -56,6 +57,8 @@ static PRIVATE_KEY: LazyLock<Regex> = LazyLock::new(|| {
 pub(super) struct DenyList {
     changes: Gitignore,
     folded_root: PathBuf,
+    /// The server's own secret files.
+    pub(super) protected: OnceLock<Protected>,
 }
 
 impl DenyList {
@@ -65,6 +68,7 @@ impl DenyList {
         Ok(Self {
             changes,
             folded_root: fold_path(root),
+            protected: OnceLock::new(),
         })
     }
 
@@ -79,10 +83,26 @@ impl DenyList {
     pub(super) fn denies_entry(&self, path: &Path, is_dir: bool) -> bool {
         let path = fold_path(path);
         self.lists(&path, is_dir)
+            || self.is_hidden(&path)
             || original_of(&path).is_some_and(|original| {
                 self.lists(original, is_dir) && !self.changes.matched(&path, is_dir).is_whitelist()
             })
             || as_windows_opens(&path).is_some_and(|path| self.lists(&path, is_dir))
+    }
+
+    /// A rotated copy, such as `audit.log.1` or `audit.log-20270104`, counts too.
+    fn is_hidden(&self, path: &Path) -> bool {
+        let is_it = |file: &Path| {
+            let (file, path) = (fold_path(file), self.folded_root.join(path));
+            let ending = path
+                .as_os_str()
+                .as_encoded_bytes()
+                .strip_prefix(file.as_os_str().as_encoded_bytes());
+            matches!(ending, Some([] | [b'.' | b'-', b'0'..=b'9', ..]))
+        };
+        self.protected
+            .get()
+            .is_some_and(|protected| protected.hides(is_it))
     }
 
     fn lists(&self, path: &Path, is_dir: bool) -> bool {

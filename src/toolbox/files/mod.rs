@@ -115,9 +115,12 @@ impl Workspace {
         Ok(workspace)
     }
 
-    /// Also keeps these folders from being written in.
+    /// Also keeps these folders from being written in, and these files from being reached.
     #[must_use]
     pub fn protecting(self, programs: crate::extend::Protected) -> Self {
+        if let Ok(root) = &*self.root {
+            root.deny.protected.get_or_init(|| programs.clone());
+        }
         Self { programs, ..self }
     }
 

@@ -73,7 +73,14 @@ impl Auth {
         let Status::NeedsScopes(scopes) = status else {
             return None;
         };
-        Some(self.bearer(&[("error", "insufficient_scope"), ("scope", scopes)]))
+        let asked = self
+            .authenticator
+            .as_ref()
+            .map(|it| it.scopes_to_ask(scopes));
+        Some(self.bearer(&[
+            ("error", "insufficient_scope"),
+            ("scope", asked.as_deref().unwrap_or(scopes)),
+        ]))
     }
 
     fn bearer(&self, parameters: &[(&str, &str)]) -> String {
@@ -108,8 +115,10 @@ impl Site {
             }
         };
         let message = match (reason, authenticator) {
-            ("", None) => "Send the server's API key as `Authorization: Bearer <key>`.",
-            ("", Some(_)) => "Send an access token as `Authorization: Bearer <token>`.",
+            ("", Some(it)) if it.metadata_url().is_some() => {
+                "Send an access token as `Authorization: Bearer <token>`."
+            }
+            ("", _) => "Send the server's API key as `Authorization: Bearer <key>`.",
             (reason, _) => reason,
         };
         let scopes = authenticator.map(|it| it.sign_in_scopes().join(" "));

@@ -29,6 +29,11 @@ pub trait Authenticator: Send + Sync + 'static {
     fn sign_in_scopes(&self) -> Vec<String> {
         Vec::new()
     }
+
+    /// What a client should ask the issuer for when its caller lacks `needed`, both separated by spaces.
+    fn scopes_to_ask(&self, needed: &str) -> String {
+        needed.to_owned()
+    }
 }
 
 /// Why a request is not let in.

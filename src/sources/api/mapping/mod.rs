@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 
 pub(in crate::sources) use self::credentials::AuthConfig;
-pub(super) use self::credentials::Credential;
+pub(super) use self::credentials::{Credential, Credentials};
 pub(super) use self::written::WrittenTool;
 use crate::sources::Filter;
 use crate::sources::values::{Timeout, one_or_many, scopes};

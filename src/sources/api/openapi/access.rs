@@ -62,12 +62,33 @@ impl Document {
         list.items().iter().filter_map(address).collect()
     }
 
-    /// Every security scheme that is defined, in order.
-    pub(in crate::sources::api) fn schemes(&self) -> Vec<Scheme> {
-        let defined = match self.field(self.field(&self.root, "components"), "securitySchemes") {
+    fn defined_schemes(&self) -> &Node {
+        match self.field(self.field(&self.root, "components"), "securitySchemes") {
             Node::Null => self.field(&self.root, "securityDefinitions"),
             schemes => schemes,
-        };
+        }
+    }
+
+    /// Where an `oauth2` scheme says that tokens come from. A flow for programs goes first.
+    pub(in crate::sources::api) fn token_url(&self) -> Option<Url> {
+        let schemes: Vec<_> = self
+            .defined_schemes()
+            .entries()
+            .filter_map(|(_, it)| self.resolve(it).ok())
+            .collect();
+        let flows = ["clientCredentials", "authorizationCode", "password"].into_iter();
+        let flows = flows.flat_map(|flow| schemes.iter().map(move |it| it.at("flows").at(flow)));
+        let address = flows
+            .chain(schemes.iter().copied())
+            .find_map(|it| it.at("tokenUrl").text())?;
+        self.locate(&self.root_server())
+            .and_then(|root| root.join(address).ok())
+            .or_else(|| self.locate(address))
+    }
+
+    /// Every security scheme that is defined, in order.
+    pub(in crate::sources::api) fn schemes(&self) -> Vec<Scheme> {
+        let defined = self.defined_schemes();
         let scheme = |(name, node): (&str, _)| {
             Some(Scheme {
                 name: name.to_owned(),

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 use std::fmt;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 
@@ -17,7 +17,8 @@ const LONGEST_SECRET: usize = 16 * 1024;
 pub struct Auth {
     placement: Placement,
     secret: String,
-    echoes: OnceLock<Echoes>,
+    /// `None` for a value that is no secret. Shared, since the patterns are slow to make.
+    echoes: Option<Arc<OnceLock<Echoes>>>,
 }
 
 /// Where an API expects its credential.
@@ -70,8 +71,16 @@ impl Auth {
         Ok(Self {
             placement,
             secret,
-            echoes: OnceLock::new(),
+            echoes: Some(Arc::default()),
         })
+    }
+
+    /// It may be shown in answers.
+    pub(super) fn public(self) -> Self {
+        Self {
+            echoes: None,
+            ..self
+        }
     }
 
     pub(in crate::sources::api) fn placement(&self) -> &Placement {
@@ -94,7 +103,10 @@ impl Auth {
         bytes: &'a [u8],
         is_denial: bool,
     ) -> Cow<'a, [u8]> {
-        self.echoes
+        let Some(echoes) = &self.echoes else {
+            return bytes.into();
+        };
+        echoes
             .get_or_init(|| Echoes::of(&self.placement, &self.secret))
             .redact(bytes, is_denial)
     }

@@ -31,12 +31,19 @@ pub(in crate::sources::api) struct Hop {
     pub headers: HeaderMap,
     cookies: Vec<String>,
     pub body: Option<Payload>,
+    /// The credentials that were got for this call.
+    pub fetched: Vec<Auth>,
 }
 
 impl Upstream {
     /// `request` as it would go out, with the credentials masked.
     pub(in crate::sources::api) fn preview(&self, request: Request) -> Result<String> {
-        let hop = self.first_hop(request)?;
+        let mut hop = self.first_hop(request)?;
+        hop.fetched = self
+            .live
+            .iter()
+            .map(|it| Auth::new(it.placement(), REDACTED))
+            .collect::<Result<_>>()?;
         let (url, headers) = self.sign(&hop, |_| REDACTED.to_owned());
         let url = url.as_str().replace("%5Bredacted%5D", REDACTED);
         let mut text = format!("{} {url}\n", hop.method);
@@ -51,6 +58,41 @@ impl Upstream {
             let _ = writeln!(text, "\n{}", String::from_utf8_lossy(&body.bytes));
         }
         Ok(text)
+    }
+
+    /// `request` for a caller to read: what it does, without the server's own headers.
+    pub(in crate::sources::api) fn describe(&self, request: Request) -> Result<String> {
+        let given = request.headers.iter().map(|(name, value)| {
+            format!("\n{name}: {}", String::from_utf8_lossy(value.as_bytes()))
+        });
+        let headers: String = given
+            .filter(|line| !line.starts_with("\naccept:"))
+            .collect();
+        let hop = self.first_hop(request)?;
+        let body = hop
+            .body
+            .as_ref()
+            .map(|body| format!("\n\n{}", String::from_utf8_lossy(&body.bytes)));
+        Ok(format!(
+            "{}{headers}{}",
+            self.request_line(&hop),
+            body.unwrap_or_default()
+        ))
+    }
+
+    /// Without the query of the base URL, which may hold a key.
+    pub(in crate::sources::api) fn request_line(&self, hop: &Hop) -> String {
+        let query = hop.url.query().unwrap_or_default();
+        let query = query
+            .strip_prefix(self.base.query().unwrap_or_default())
+            .unwrap_or(query)
+            .trim_start_matches('&');
+        let mark = if query.is_empty() { "" } else { "?" };
+        format!(
+            "{} {}{mark}{query}",
+            hop.method,
+            &hop.url[..url::Position::AfterPath]
+        )
     }
 
     pub(in crate::sources::api) fn first_hop(&self, request: Request) -> Result<Hop> {
@@ -79,6 +121,7 @@ impl Upstream {
             headers,
             cookies: request.cookies,
             body: request.body,
+            fetched: Vec::new(),
         })
     }
 
@@ -90,7 +133,7 @@ impl Upstream {
     ) -> (Url, HeaderMap) {
         let (mut url, mut headers, mut cookies) =
             (hop.url.clone(), hop.headers.clone(), hop.cookies.clone());
-        for auth in &self.credentials {
+        for auth in self.credentials.iter().chain(&hop.fetched) {
             let (location, name) = auth.placement().slot();
             let value = value_of(auth);
             if location == Location::Header {

@@ -2,12 +2,14 @@
 
 mod auth;
 mod hop;
+pub(super) mod live;
 pub(super) mod pool;
 mod redact;
 mod request;
 mod response;
 pub(super) mod style;
 mod template;
+pub(super) mod tokens;
 
 use std::time::Duration;
 
@@ -22,6 +24,7 @@ pub use self::request::Request;
 pub(super) use self::request::{Payload, is_read};
 pub use self::response::Response;
 pub(super) use self::template::{Placeholder, placeholders};
+pub use crate::sources::values::env;
 use crate::{Error, Result};
 
 /// A REST API: where it is, and the credentials that go with every call to it.
@@ -41,6 +44,7 @@ pub struct Upstream {
     pub(super) name: String,
     base: Url,
     pub(super) credentials: Vec<Auth>,
+    pub(super) live: Vec<std::sync::Arc<live::Live>>,
     /// The API's other credentials, which are not sent here but may still be echoed.
     pub(super) withheld: Vec<Auth>,
     /// Notes for whoever runs the server about where calls go, or about credentials that they lack.
@@ -69,6 +73,7 @@ impl Upstream {
             name: name.into(),
             base,
             credentials: Vec::new(),
+            live: Vec::new(),
             withheld: Vec::new(),
             remarks: Vec::new(),
             headers: HeaderMap::new(),
@@ -122,6 +127,10 @@ impl Upstream {
                 .credentials
                 .iter()
                 .any(|auth| auth.placement().is(location, name))
+            || self
+                .live
+                .iter()
+                .any(|live| live.placement().is(location, name))
     }
 
     /// The address and the credentials' places, with nothing secret.
@@ -131,25 +140,12 @@ impl Upstream {
             .credentials
             .iter()
             .map(|auth| auth.placement().to_string())
+            .chain(self.live.iter().map(ToString::to_string))
             .collect();
         match places.as_slice() {
             [] => format!("{address} with no credential"),
             places => format!("{address} with the credential in {}", places.join(" and ")),
         }
-    }
-}
-
-/// The value of the environment variable `name`; the error for a missing or empty one names it.
-pub fn env(name: &str) -> Result<String> {
-    match std::env::var(name) {
-        Ok(value) if !value.trim().is_empty() => Ok(value.trim().to_owned()),
-        // Variable names are in upper case, so this is most likely the secret itself.
-        _ if name.contains(char::is_lowercase) => Err(Error::refuse(
-            "no environment variable has that name; give the variable's name, such as API_KEY, and not its value",
-        )),
-        _ => Err(Error::refuse(format!(
-            "the environment variable {name} is not set, or is empty; set it and start again"
-        ))),
     }
 }
 

@@ -25,6 +25,8 @@ pub struct Response {
     pub(in crate::sources::api) notice: String,
     /// That of the call which asked.
     pub(in crate::sources::api) page_size: crate::page::Size,
+    /// The credentials that were got for its call, and which it may repeat.
+    pub(in crate::sources::api) fetched: Vec<Auth>,
     headers: HeaderMap,
     _hold: Hold,
 }
@@ -43,6 +45,7 @@ impl Response {
             page_size: Default::default(),
             url,
             notice: String::new(),
+            fetched: Vec::new(),
             headers,
             _hold,
         }
