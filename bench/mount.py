@@ -3,9 +3,10 @@
 CPU is that of the gateway's own process, so the child's is left out. The peer is the crate
 mcp-proxy, with its logs off:
 
-    cargo install mcp-proxy --version 0.6.0 --no-default-features --features protocol-2026-07-28
+    cargo install mcp-proxy --version 0.6.0
 
-Without --peer, only toolrack is measured. Both mount toolrack's own `greeter`.
+Without --peer, only toolrack is measured. Both mount toolrack's own `greeter`, and are called in
+revision 2025-11-25.
 """
 
 import argparse
@@ -21,6 +22,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import median
 
+from harness.meters import run_wrk
 from harness.process import LOAD_CORE, PATIENCE, Failure, Server, ask, free_port, verify
 from harness.workloads import CLIENT, HANDSHAKE, MODERN, Exchange, rpc
 
@@ -98,29 +100,30 @@ def mcp_proxy(binary: str, child: list[str], folder: Path) -> Iterator[Gateway]:
         yield Gateway(server, "POST /")
 
 
-def cpu_us(gateway: Gateway, revision: str, calls: int) -> float:
+def cpu_us(gateway: Gateway, connections: int, seconds: float) -> float:
     with gateway.server.connect() as connection:
-        session = gateway.shake_hands(connection) if revision == HANDSHAKE else None
-        call = greeting(revision)
-        request = gateway.addressed(call, session)
-        before = gateway.server.cpu_seconds()
-        for _ in range(calls):
-            verify(call, ask(connection, request))
-        return (gateway.server.cpu_seconds() - before) * 1e6 / calls
+        session = gateway.shake_hands(connection)
+        calls = [greeting(HANDSHAKE) for _ in range(256)]
+        verify(calls[0], ask(connection, gateway.addressed(calls[0], session)))
+    with tempfile.NamedTemporaryFile() as file:
+        file.write(b"\0".join(gateway.addressed(call, session) for call in calls))
+        file.flush()
+        return run_wrk(gateway.server, connections, seconds, file.name, "Hello, Ada")["cpu"]
 
 
-def report(gateways: list[Gateway], rounds: int, calls: int) -> None:
-    print("| `greeter`, µs CPU | toolrack | mcp-proxy | Ratio | Its range |\n|---|--:|--:|--:|--:|")
-    for revision in (MODERN, HANDSHAKE):
+def report(gateways: list[Gateway], rounds: int, seconds: float) -> None:
+    print("| Connections | toolrack, µs | mcp-proxy, µs | Ratio | Its range |")
+    print("|---|--:|--:|--:|--:|")
+    for connections in (32, 1):
         # The first round only warms up.
-        table = [[cpu_us(it, revision, calls) for it in gateways] for _ in range(rounds + 1)][1:]
-        cells = [f"{median(column):.1f}" for column in zip(*table, strict=True)]
+        table = [[cpu_us(it, connections, seconds) for it in gateways] for _ in range(rounds + 1)]
+        cells = [f"{median(column):.1f}" for column in zip(*table[1:], strict=True)]
         if len(gateways) > 1:
-            ratios = [ours / theirs for ours, theirs in table]
+            ratios = [ours / theirs for ours, theirs in table[1:]]
             cells += [f"{median(ratios):.2f}", f"{min(ratios):.2f} to {max(ratios):.2f}"]
         else:
             cells += ["not run", "", ""]
-        print(f"| {revision} | {' | '.join(cells)} |")
+        print(f"| {connections} | {' | '.join(cells)} |")
 
 
 def main() -> int:
@@ -130,7 +133,7 @@ def main() -> int:
     parser.add_argument("--binary", type=Path, required=True, help="an optimised toolrack")
     parser.add_argument("--peer", type=Path, help="an optimised mcp-proxy")
     parser.add_argument("--rounds", type=int, default=7)
-    parser.add_argument("--calls", type=int, default=2000, help="in each round")
+    parser.add_argument("--seconds", type=float, default=0.5, help="of each round")
     options = parser.parse_args()
     binary = str(options.binary.resolve())
     os.sched_setaffinity(0, {LOAD_CORE})
@@ -140,7 +143,7 @@ def main() -> int:
         lineup = [toolrack(binary, child, Path(root))]
         if options.peer:
             lineup.append(mcp_proxy(str(options.peer.resolve()), child, Path(root)))
-        report([stack.enter_context(it) for it in lineup], options.rounds, options.calls)
+        report([stack.enter_context(it) for it in lineup], options.rounds, options.seconds)
     return 0
 
 

@@ -4,86 +4,19 @@
 //! call can have raised it.
 
 use std::collections::{HashMap, VecDeque};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use tokio::sync::{Notify, OwnedMutexGuard};
+use tokio::sync::OwnedMutexGuard;
 
-use super::lock;
+use super::inbox::{Event, Inbox, Question, Wakes};
 use crate::Error;
 
 /// A server may go on with a cancelled call, and need never say that it has stopped.
 const CANCELLED_MAY_RUN: Duration = Duration::from_secs(60);
 const MAX_CANCELLED: usize = 1024;
 const MAX_HELD_QUESTIONS: usize = 16;
-/// What may wait for one slow caller, apart from the answer.
-const MAX_NEWS_BYTES: usize = 1 << 20;
-
-/// Each text is JSON, as the server sent it.
-pub(super) enum Event {
-    Result(String),
-    Error(String),
-    Progress(String),
-    Log(String),
-    Question(Question),
-    Failed(Error),
-    /// The server has forgotten our session, and so has not run the call.
-    Expired,
-}
-
-pub(super) struct Question {
-    pub id: String,
-    pub method: String,
-    pub params: String,
-}
-
-impl Event {
-    fn news_bytes(&self) -> usize {
-        match self {
-            Self::Progress(text)
-            | Self::Log(text)
-            | Self::Question(Question { params: text, .. }) => text.len() + 64,
-            _ => 0,
-        }
-    }
-}
-
-#[derive(Default)]
-pub(super) struct Inbox {
-    events: Mutex<(VecDeque<Event>, usize)>,
-    arrived: Notify,
-}
-
-impl Inbox {
-    /// Says whether there was room, as there always is for the call's end.
-    fn put(&self, event: Event) -> bool {
-        let (events, bytes) = &mut *lock(&self.events);
-        if event.news_bytes() > 0 && *bytes > MAX_NEWS_BYTES {
-            return false;
-        }
-        *bytes += event.news_bytes();
-        events.push_back(event);
-        self.arrived.notify_one();
-        true
-    }
-
-    pub fn take(&self) -> Option<Event> {
-        let (events, bytes) = &mut *lock(&self.events);
-        events
-            .pop_front()
-            .inspect(|event| *bytes -= event.news_bytes())
-    }
-
-    pub async fn next(&self) -> Event {
-        loop {
-            match self.take() {
-                Some(event) => return event,
-                None => self.arrived.notified().await,
-            }
-        }
-    }
-}
 
 /// Who a call is for. Our own requests, such as for the menu, have none.
 pub(super) struct Origin {
@@ -102,6 +35,8 @@ pub(super) struct Calls {
     held: Vec<(Question, Vec<u64>)>,
     /// The ids of the questions that nobody will get.
     pub refused: Vec<String>,
+    /// Set while many answers are being read at once.
+    pub wakes: Option<Wakes>,
 }
 
 impl Calls {
@@ -118,7 +53,10 @@ impl Calls {
             self.cancelled.retain(|it| it.0 != id);
             return false;
         };
-        inbox.put(end);
+        match &mut self.wakes {
+            Some(wakes) => wakes.put(inbox, end),
+            None => _ = inbox.put(end),
+        }
         self.rule_out(id, origin.is_some_and(|it| it.asks.load(Relaxed)));
         true
     }

@@ -8,7 +8,7 @@ use reqwest::{Method, Response};
 use tokio::runtime::Handle;
 use tokio::task::{AbortHandle, JoinHandle};
 
-use super::calls::Event;
+use super::inbox::Event;
 use super::lines::{Line, Lines};
 use super::link::{Link, MAX_MESSAGE_BYTES, Request};
 use super::lock;

@@ -8,6 +8,7 @@ mod config;
 mod entries;
 mod greeting;
 mod http;
+mod inbox;
 mod lines;
 mod link;
 mod menu;

@@ -6,7 +6,8 @@ use std::time::Duration;
 
 use serde_json::{Map, Value, json};
 
-use super::calls::{Event, Origin, Question};
+use super::calls::Origin;
+use super::inbox::{Event, Question};
 use super::link::{Call, Link, Request, TIME_TO_CATCH_UP, Wire, failure, shared_capabilities};
 use super::lock;
 use super::supervisor::Mount;
