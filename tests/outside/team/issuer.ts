@@ -4,13 +4,17 @@ import { createServer } from "node:http";
 import { createServer as createTlsServer, type ServerOptions } from "node:https";
 import type { AddressInfo } from "node:net";
 import type { TestContext } from "node:test";
-import { exportJWK, generateKeyPair } from "jose";
-import Provider from "oidc-provider";
+import { createLocalJWKSet, exportJWK, generateKeyPair, jwtVerify } from "jose";
+import Provider, { errors } from "oidc-provider";
 
 export const SCOPES = "drills expenses:approve expenses:read";
 /** Nothing listens here: the person stops at the redirect. */
 const CALLBACK = "http://127.0.0.1:1/callback";
-const SECRET = "the robot's secret";
+export const SECRET = "the robot's secret";
+const EXCHANGE = "urn:ietf:params:oauth:grant-type:token-exchange";
+const ACCESS_TOKEN = "urn:ietf:params:oauth:token-type:access_token";
+/** Anyone is granted any scope that they ask for, but only these people have a role. */
+const ROLES: Record<string, string[]> = { ada: ["drills"], bob: ["drills"] };
 const DESKTOP = { redirect_uris: [CALLBACK], token_endpoint_auth_method: "none" as const };
 /** A client that registers itself is held to the scopes that it first asked for. This one is not. */
 export const REGISTERED = { client_id: "desktop", ...DESKTOP };
@@ -24,6 +28,28 @@ export async function signingKey(alg: Algorithm) {
 }
 
 type Key = Awaited<ReturnType<typeof signingKey>>;
+
+/** The keys that an issuer publishes. */
+export async function publishedKeys(issuer: string) {
+  return createLocalJWKSet(await (await fetch(`${issuer}/jwks`)).json());
+}
+
+/** Adds the grant of RFC 8693: one of the issuer's access tokens buys one for the same person at `resource`. */
+function allowExchange(provider: Provider, alg: Algorithm) {
+  const names = ["subject_token", "subject_token_type", "resource", "scope"] as const;
+  provider.registerGrantType<Record<(typeof names)[number], string>>(
+    EXCHANGE,
+    async (context) => {
+      const { client, params } = context.oidc;
+      if (params.subject_token_type !== ACCESS_TOKEN) throw new errors.InvalidRequest("the subject token is of another type");
+      const { payload } = await jwtVerify(params.subject_token, await publishedKeys(provider.issuer), { issuer: provider.issuer });
+      const resourceServer = new provider.ResourceServer(params.resource, { scope: SCOPES, accessTokenFormat: "jwt", jwt: { sign: { alg } } });
+      const token = new provider.AccessToken({ client, accountId: payload.sub!, grantId: payload.jti!, gty: EXCHANGE, scope: params.scope, resourceServer });
+      context.body = { access_token: await token.save(), issued_token_type: ACCESS_TOKEN, token_type: "Bearer", expires_in: token.expiration };
+    },
+    names,
+  );
+}
 
 export async function startIssuer(t: TestContext, key: Key, tls?: ServerOptions): Promise<Issuer> {
   const server = (tls ? createTlsServer(tls) : createServer()).listen(0, "127.0.0.1");
@@ -42,11 +68,12 @@ export async function startIssuer(t: TestContext, key: Key, tls?: ServerOptions)
       ...["robot", "brief"].map((client_id) => ({
         client_id,
         client_secret: SECRET,
-        grant_types: ["client_credentials"],
+        grant_types: ["client_credentials", EXCHANGE],
         response_types: [],
       })),
     ],
     ttl: { ClientCredentials: (_, __, client) => (client.clientId === "brief" ? 1 : 600) },
+    extraTokenClaims: (_, token) => ("accountId" in token ? { realm_access: { roles: ROLES[token.accountId] ?? [] } } : undefined),
     features: {
       clientCredentials: { enabled: true },
       registration: { enabled: true },
@@ -55,6 +82,7 @@ export async function startIssuer(t: TestContext, key: Key, tls?: ServerOptions)
       },
     },
   });
+  allowExchange(provider, key.alg);
   server.on("request", provider.callback());
 
   return {
