@@ -251,7 +251,10 @@ impl fmt::Display for Error {
                 "The call failed unexpectedly. The server's log has the details under reference {reference:012x}."
             ),
             Cause::BadJson(error) => write!(f, "The arguments cannot be read as JSON: {error}."),
-            Cause::Forbidden(scopes) => write!(f, "This needs a token with the scopes: {scopes}."),
+            Cause::Forbidden(scopes) => write!(
+                f,
+                "This needs a token with the scopes: {scopes}. The server may take them from your roles or your key."
+            ),
             Cause::TimedOut(limit) => write!(
                 f,
                 "The call did not finish within {limit:?} and was stopped. What it had begun may have taken effect."

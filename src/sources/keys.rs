@@ -22,8 +22,12 @@ struct KeyConfig {
     scopes: Vec<String>,
 }
 
-/// Each key with its caller. A mistake counts only once HTTP is served, since stdio needs no key.
-pub(super) type Ring = Result<Vec<(String, Caller)>, StartError>;
+#[derive(Default)]
+pub(super) struct Ring {
+    keys: Vec<(String, Caller)>,
+    /// Why some keys are missing. That counts only once HTTP is served, since stdio needs no key.
+    faults: Vec<StartError>,
+}
 
 pub(crate) struct Keys {
     ring: ArcSwap<Ring>,
@@ -32,64 +36,74 @@ pub(crate) struct Keys {
 }
 
 pub(super) fn read(file: Option<&ConfigFile>) -> Result<Ring, StartError> {
-    let Some(file) = file else {
-        return Ok(Ok(Vec::new()));
-    };
+    let mut ring = Ring::default();
+    let Some(file) = file else { return Ok(ring) };
     let tables: BTreeMap<String, KeyConfig> = file.get("keys")?.unwrap_or_default();
-    let mut ring = Vec::<(String, Caller)>::new();
     for (name, config) in tables {
-        let fault = |message: String| {
-            Ok(Err(file.locate(
-                Problem::at("env", message).under(&["keys", &name]),
-            )))
-        };
-        let key = match env(&config.env) {
-            Ok(key) => key,
-            Err(error) => return fault(error.to_string()),
-        };
-        if let Some((_, twin)) = ring.iter().find(|(other, _)| *other == key) {
-            return fault(format!(
-                "this is also the key of `{}`; give each a value of its own",
-                twin.subject().unwrap_or_default()
-            ));
+        let key = env(&config.env)
+            .map_err(|error| error.to_string())
+            .and_then(|key| match ring.holder(key.as_bytes()) {
+                Some(twin) => Err(format!(
+                    "this is also the key of `{}`; give each a value of its own",
+                    twin.subject().unwrap_or_default()
+                )),
+                None => Ok(key),
+            });
+        match key {
+            Ok(key) => ring.keys.push((
+                key,
+                Caller::from_token(name, config.scopes, serde_json::Map::new()),
+            )),
+            Err(fault) => ring
+                .faults
+                .push(file.locate(Problem::at("env", fault).under(&["keys", &name]))),
         }
-        ring.push((
-            key,
-            Caller::from_token(name, config.scopes, serde_json::Map::new()),
-        ));
     }
-    Ok(Ok(ring))
+    Ok(ring)
+}
+
+impl Ring {
+    fn holder(&self, token: &[u8]) -> Option<&Caller> {
+        self.keys
+            .iter()
+            .find(|(key, _)| key.as_bytes().ct_eq(token).into())
+            .map(|(_, caller)| caller)
+    }
 }
 
 impl Keys {
     pub(super) fn new() -> Arc<Self> {
         Arc::new(Self {
-            ring: ArcSwap::from_pointee(Ok(Vec::new())),
+            ring: ArcSwap::default(),
             served: OnceLock::new(),
         })
     }
 
-    pub(super) fn replace(&self, ring: Ring) -> Result<(), StartError> {
-        self.check(&ring)?;
+    /// A mistake in one key must not keep another from being revoked.
+    pub(super) fn replace(&self, ring: Ring) {
+        if let Err(error) = self.check(&ring) {
+            tracing::error!("A key does not work as it is written: {error}");
+        }
         self.ring.store(ring.into());
-        Ok(())
     }
 
     fn check(&self, ring: &Ring) -> Result<(), StartError> {
         let Some((is_guarded, api_key)) = self.served.get() else {
             return Ok(());
         };
-        let ring = ring.as_ref().map_err(Clone::clone)?;
-        if !is_guarded && !ring.is_empty() {
+        if let Some(fault) = ring.faults.first() {
+            return Err(fault.clone());
+        }
+        if !is_guarded && !ring.keys.is_empty() {
             return Err(StartError::new(
                 "this server started with no key and is still open to all; restart it to use [keys]",
             ));
         }
-        match ring
-            .iter()
-            .find(|(key, _)| Some(key.as_str()) == api_key.as_deref().map(str::trim))
+        match api_key
+            .as_ref()
+            .and_then(|key| ring.holder(key.trim().as_bytes()))
         {
-            Some((_, caller)) => Err(StartError::new(format!(
+            Some(caller) => Err(StartError::new(format!(
                 "the key of `{}` is MCP_API_KEY, which holds every scope; give it a value of its own",
                 caller.subject().unwrap_or_default()
             ))),
@@ -104,9 +118,7 @@ impl Keys {
         api_key: Option<&str>,
     ) -> Result<Option<Arc<dyn Authenticator>>, StartError> {
         let ring = self.ring.load();
-        let is_guarded = next.is_some()
-            || api_key.is_some()
-            || ring.as_ref().as_ref().is_ok_and(|it| !it.is_empty());
+        let is_guarded = next.is_some() || api_key.is_some() || !ring.keys.is_empty();
         self.served
             .get_or_init(|| (is_guarded, api_key.map(Into::into)));
         self.check(&ring)?;
@@ -119,15 +131,9 @@ struct KeysThen(Arc<Keys>, Option<Arc<dyn Authenticator>>);
 impl Authenticator for KeysThen {
     fn caller<'a>(&'a self, token: &'a [u8]) -> LocalBoxFuture<'a, Result<Caller, Denial>> {
         let ring = self.0.ring.load();
-        let holder = ring
-            .iter()
-            .flatten()
-            .find(|(key, _)| key.as_bytes().ct_eq(token).into());
-        match (holder, &self.1) {
+        match (ring.holder(token), &self.1) {
             (None, Some(next)) => next.caller(token),
-            (holder, _) => Box::pin(std::future::ready(
-                holder.map(|it| it.1.clone()).ok_or(Denial::NoToken),
-            )),
+            (holder, _) => Box::pin(std::future::ready(holder.cloned().ok_or(Denial::NoToken))),
         }
     }
 

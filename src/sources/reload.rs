@@ -167,9 +167,9 @@ impl Reloader {
         self.loader.taken.clear();
         let file = read_config(&self.settings, &self.sources, &mut self.loader.files)?;
         // Taking a right away must not wait for a slow table, nor fail with a broken one.
-        self.restrictions = Restrictions::read(file.as_ref())?;
-        self.keys.replace(keys::read(file.as_ref())?)?;
-        self.restrictions.impose(&self.loader.catalog);
+        self.keys.replace(keys::read(file.as_ref())?);
+        self.restrictions
+            .tighten(file.as_ref(), &self.loader.catalog)?;
         let mode_in_file = file.as_ref().map(|file| file.get("menu")).transpose()?;
         self.instructions = file
             .as_ref()
@@ -215,17 +215,15 @@ impl Reloader {
         };
         self.loader.catalog.replace_where(is_old, entries)?;
         self.others = others;
-        if !groups.iter().any(|it| it.is_pending) {
-            self.restrictions
-                .idle(&self.loader.catalog)
-                .iter()
-                .for_each(|fault| status.add_fault(fault));
+        let is_pending = groups.iter().any(|it| it.is_pending);
+        for fault in self.restrictions.settle(&self.loader.catalog, is_pending) {
+            status.add_fault(&fault);
         }
         self.kept = groups.iter().filter_map(|it| it.kept.clone()).collect();
         names.sort();
         introduction.replacement = self.instructions.take();
         self.loader.catalog.introduce(introduction);
-        let is_filling = groups.iter().any(|it| it.is_pending) && Instant::now() < self.filled_by;
+        let is_filling = is_pending && Instant::now() < self.filled_by;
         self.loader.catalog.set_filling(is_filling);
         self.loader.notifier.done.notify_waiters();
         groups.iter().for_each(status::log);

@@ -13,12 +13,22 @@ use crate::{Catalog, StartError};
 #[serde(transparent)]
 struct Scopes(#[serde(deserialize_with = "values::scopes")] Vec<String>);
 
-/// Each with its pattern as it was written.
+/// By the pattern as it was written.
+type Table = BTreeMap<String, Restriction>;
+
 #[derive(Default)]
-pub(super) struct Restrictions(Vec<(String, Restriction)>);
+pub(super) struct Restrictions {
+    written: Table,
+    /// Those of the last sound file. They hold too until this one is known to be sound.
+    previous: Option<Table>,
+}
 
 impl Restrictions {
-    pub(super) fn read(file: Option<&ConfigFile>) -> Result<Self, StartError> {
+    pub(super) fn tighten(
+        &mut self,
+        file: Option<&ConfigFile>,
+        catalog: &Catalog,
+    ) -> Result<(), StartError> {
         let table: BTreeMap<String, Scopes> = file
             .map(|it| it.get("scopes"))
             .transpose()?
@@ -30,26 +40,44 @@ impl Restrictions {
                 Restriction(Pattern::with_stars(&text), scopes),
             )
         };
-        Ok(Self(table.into_iter().map(restriction).collect()))
+        self.written = table.into_iter().map(restriction).collect();
+        self.impose(catalog);
+        Ok(())
     }
 
-    pub(super) fn impose(&self, catalog: &Catalog) {
-        catalog.restrict(self.0.iter().map(|it| it.1.clone()).collect());
-    }
-
-    /// A misspelt name would leave its tool open to all.
-    pub(super) fn idle(&self, catalog: &Catalog) -> Vec<String> {
+    /// Gives the faults. A misspelt pattern would open its tool to all, so a new one that matches
+    /// nothing lifts no restriction.
+    pub(super) fn settle(&mut self, catalog: &Catalog, is_pending: bool) -> Vec<String> {
         let entries = catalog.entries();
-        let idle = self
-            .0
-            .iter()
-            .filter(|(_, restriction)| !entries.iter().any(|it| restriction.covers(it)));
-        idle.map(|(text, _)| {
-            format!(
-                "[scopes]: `{text}` matches nothing that is served{}",
-                words::suggestion(text, entries.iter().map(|it| it.name()))
-            )
-        })
-        .collect()
+        let is_idle = |text: &&String| !entries.iter().any(|it| self.written[*text].covers(it));
+        let idle: Vec<_> = self.written.keys().filter(is_idle).cloned().collect();
+        let is_sound = self
+            .previous
+            .as_ref()
+            .is_none_or(|previous| idle.iter().all(|text| previous.contains_key(text)));
+        if is_sound {
+            self.previous = Some(self.written.clone());
+            self.impose(catalog);
+        }
+        let fault = |text: &String| {
+            let hint = words::suggestion(text, entries.iter().map(|it| it.name()));
+            let held = if is_sound {
+                ""
+            } else {
+                " (until that is mended, the previous scopes hold too)"
+            };
+            format!("[scopes]: `{text}` matches nothing that is served{hint}{held}")
+        };
+        idle.iter().filter(|_| !is_pending).map(fault).collect()
+    }
+
+    fn impose(&self, catalog: &Catalog) {
+        catalog.restrict(
+            self.written
+                .values()
+                .chain(self.previous.iter().flat_map(Table::values))
+                .cloned()
+                .collect(),
+        );
     }
 }

@@ -139,6 +139,18 @@ async fn named_keys_hold_their_own_scopes_and_a_save_takes_them_away() {
         403
     );
 
+    folder.write(
+        "my.toml",
+        "[scopes]\ngreter = 'payroll.read'\n[keys.intern]\nenv = 'B'\n[keys.new]\nenv = 'UNSET'",
+    );
+    server.process.log_line("the previous scopes hold too");
+    assert_eq!(
+        (
+            greet(&server, "key-a").await.0,
+            greet(&server, "key-b").await.0
+        ),
+        (401, 403)
+    );
     folder.write("my.toml", "[keys.intern]\nenv = 'B'");
     wait_for_status(200, greeting(&server, "key-b")).await;
     assert_eq!(greet(&server, "key-a").await.0, 401);

@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 
 use tokio::sync::OwnedMutexGuard;
 
-use super::inbox::{Event, Inbox, Question, Wakes};
+use super::inbox::{Event, Inbox, Question};
 use crate::Error;
 
 /// A server may go on with a cancelled call, and need never say that it has stopped.
@@ -35,8 +35,6 @@ pub(super) struct Calls {
     held: Vec<(Question, Vec<u64>)>,
     /// The ids of the questions that nobody will get.
     pub refused: Vec<String>,
-    /// Set while many answers are being read at once.
-    pub wakes: Option<Wakes>,
 }
 
 impl Calls {
@@ -53,10 +51,7 @@ impl Calls {
             self.cancelled.retain(|it| it.0 != id);
             return false;
         };
-        match &mut self.wakes {
-            Some(wakes) => wakes.put(inbox, end),
-            None => _ = inbox.put(end),
-        }
+        inbox.put(end);
         self.rule_out(id, origin.is_some_and(|it| it.asks.load(Relaxed)));
         true
     }

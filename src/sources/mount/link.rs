@@ -12,7 +12,7 @@ use tokio::task::AbortHandle;
 
 use super::calls::{Calls, Origin};
 use super::http::Remote;
-use super::inbox::{Event, Inbox, Question, Wakes};
+use super::inbox::{Event, Inbox, Question};
 use super::lock;
 use super::stdio::Pipe;
 use super::throttle::LINE_COST;
@@ -292,14 +292,6 @@ impl Link {
     /// `what` goes on from "The MCP server".
     pub fn fail(&self, id: u64, what: &str) {
         self.finish(id, Event::Failed(failure(&self.name, what)));
-    }
-
-    /// Wakes the calls that `read` answers only when it is done.
-    pub fn at_once(&self, read: impl FnOnce()) {
-        lock(&self.calls).wakes = Some(Wakes::default());
-        read();
-        let wakes = lock(&self.calls).wakes.take();
-        wakes.unwrap_or_default().wake();
     }
 
     /// Takes one message. `stream` is the call on whose HTTP response it came. Gives its cost to a

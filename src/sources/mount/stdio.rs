@@ -119,13 +119,11 @@ async fn read(link: Arc<Link>, mut output: ChildStdout) {
     );
     while let Ok(length @ 1..) = output.read(&mut chunk).await {
         let mut cost = 0;
-        link.at_once(|| {
-            lines.push(&chunk[..length], |line| match line {
-                Line::Whole(message) => cost += link.receive(message, None),
-                Line::TooLong(ends) => id_at_either_end(ends)
-                    .into_iter()
-                    .for_each(|id| link.fail(id, &too_long())),
-            });
+        lines.push(&chunk[..length], |line| match line {
+            Line::Whole(message) => cost += link.receive(message, None),
+            Line::TooLong(ends) => id_at_either_end(ends)
+                .into_iter()
+                .for_each(|id| link.fail(id, &too_long())),
         });
         throttle
             .spend(cost + if lines.is_skipping() { length / 8 } else { 0 })

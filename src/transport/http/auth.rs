@@ -77,6 +77,10 @@ impl Auth {
             .authenticator
             .as_ref()
             .map(|it| it.scopes_to_ask(scopes));
+        // A challenge would send the person through a sign-in that cannot help.
+        if asked.as_deref() == Some("") {
+            return None;
+        }
         Some(self.bearer(&[
             ("error", "insufficient_scope"),
             ("scope", asked.as_deref().unwrap_or(scopes)),
