@@ -12,6 +12,16 @@ const QUIET: Duration = Duration::from_millis(25);
 /// A folder that is written all the time never falls quiet.
 const LONGEST_SAVE: Duration = Duration::from_millis(500);
 
+/// Reads are left out, or loading a file would count as a change to it. Linux can also report a write
+/// only when its file is closed, so that a log in the same folder does not wake us for each line.
+const EVENTS: EventKindMask = if cfg!(target_os = "linux") {
+    EventKindMask::CORE
+        .difference(EventKindMask::MODIFY_DATA)
+        .union(EventKindMask::ACCESS_CLOSE)
+} else {
+    EventKindMask::CORE
+};
+
 pub(crate) struct Watcher {
     watcher: RecommendedWatcher,
     events: mpsc::UnboundedReceiver<notify::Result<Event>>,
@@ -24,8 +34,7 @@ impl Watcher {
         let (sender, events) = mpsc::unbounded_channel();
         let watcher = RecommendedWatcher::new(
             move |event| drop(sender.send(event)),
-            // Reads are left out, or loading a file would count as a change to it.
-            Config::default().with_event_kinds(EventKindMask::CORE),
+            Config::default().with_event_kinds(EVENTS),
         )?;
         Ok(Self {
             watcher,

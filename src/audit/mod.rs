@@ -5,13 +5,11 @@ mod masking;
 
 use std::path::PathBuf;
 
-use serde_json::json;
-
 use self::file::LogFile;
 use self::masking::Masker;
 use crate::extend::Protected;
-use crate::extend::relay::push_member;
-use crate::{Call, Ended, Error, Reply, Result, StartError};
+use crate::page::split_chars;
+use crate::{Call, Ended, Error, Kind, Reply, Result, StartError};
 
 /// Where calls are recorded.
 #[derive(clap::Args, Clone, Debug, Default)]
@@ -22,6 +20,23 @@ pub struct Settings {
     /// Append a line of JSON to this file for every call, with its caller and arguments
     #[arg(long = "audit-log", env = "MCP_AUDIT_LOG", value_name = "FILE")]
     pub audit_log: Option<PathBuf>,
+}
+
+/// A line without its arguments, which are JSON already.
+#[derive(serde::Serialize)]
+struct Head<'a> {
+    time: String,
+    caller: Option<&'a str>,
+    address: Option<std::net::IpAddr>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    tool: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    prompt: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    resource: Option<&'a str>,
+    upstream: Option<String>,
+    outcome: &'a str,
+    ms: f64,
 }
 
 pub(crate) struct Audit(LogFile);
@@ -53,26 +68,27 @@ impl Audit {
 
     pub(crate) fn record(&self, call: &Ended<'_>) {
         let (context, mut masker) = (call.context(), Masker::default());
-        let mut line = String::with_capacity(512);
-        line.push('{');
-        let mut add =
-            |key, value: serde_json::Value| push_member(&mut line, key, &value.to_string());
-        add("time", json!(format!("{:.3}", jiff::Timestamp::now())));
-        add("caller", json!(context.caller().subject()));
-        add("address", json!(context.address()));
-        add(
-            call.kind().name(),
-            json!(crate::page::split_chars(call.name(), 200).0),
-        );
         let arguments = masker.arguments(call.arguments());
-        add(
-            "upstream",
-            json!(call.upstream_request().map(|it| masker.request_line(it))),
-        );
-        add("outcome", json!(call.outcome()));
-        add("ms", json!(call.elapsed().as_micros() as f64 / 1000.0));
-        push_member(&mut line, "arguments", &arguments);
-        line.push_str("}\n");
+        let name_if = |kind| (call.kind() == kind).then(|| split_chars(call.name(), 200).0);
+        let head = Head {
+            time: format!("{:.3}", jiff::Timestamp::now()),
+            caller: context.caller().subject(),
+            address: context.address(),
+            tool: name_if(Kind::Tool),
+            prompt: name_if(Kind::Prompt),
+            resource: name_if(Kind::Resource),
+            upstream: call.upstream_request().map(|it| masker.request_line(it)),
+            outcome: call.outcome(),
+            ms: call.elapsed().as_micros() as f64 / 1000.0,
+        };
+        let head = serde_json::to_string(&head).expect("its keys are strings");
+        let line = [
+            &head[..head.len() - 1],
+            r#","arguments":"#,
+            &arguments,
+            "}\n",
+        ]
+        .concat();
         if let Err(error) = self.0.append(line.as_bytes()) {
             tracing::error!(
                 line = line.trim_end(),
