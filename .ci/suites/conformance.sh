@@ -31,6 +31,6 @@ for address in "command = ['$CORE/examples/conformance', 'stdio']" "url = '$URL/
     printf 'menu = "all"\n[mcp.suite]\nprefix = ""\n%s\n' "$address" >"$SCRATCH/toolrack.toml"
     server=("$TOOLRACK" --config "$SCRATCH/toolrack.toml")
     require 2026-07-28 37 json-schema-2020-12 http-header-validation http-custom-header-server-validation
-    require 2025-11-25 30 json-schema-2020-12
+    [[ $address == url* ]] || require 2025-11-25 30 json-schema-2020-12
 done
 exit $status

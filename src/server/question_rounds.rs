@@ -116,7 +116,14 @@ impl Server {
         }
         let is_task = entry.is_long_running && is_stateless && questions.capabilities.has_tasks();
         if entry.is_long_running && entry.tasks == TaskUse::Required && !is_task {
-            return Err(Halt::Malformed(RpcError::needs_tasks()));
+            // The handshake revisions have no error for a missing capability.
+            return Err(if is_stateless {
+                Halt::Malformed(RpcError::needs_tasks())
+            } else {
+                Halt::Failed(Error::refuse(
+                    "This tool runs only as a task. Use a client that has MCP's tasks extension.",
+                ))
+            });
         }
         for _ in 0..MAX_ROUNDS {
             request

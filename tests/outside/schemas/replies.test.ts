@@ -17,6 +17,9 @@ const ARGUMENTS: Record<string, object> = {
   test_prompt_with_embedded_resource: { resourceUri: "test://anything" },
 };
 
+/** These fail on purpose, or because this client has no tasks. */
+const FAILING = ["test_error_handling", "protocol_error_job", "failing_job", "test_tool_with_task", "wait_for_job"];
+
 async function useEverything(client: CheckingClient): Promise<void> {
   const canElicit = client.capabilities.elicitation;
   const list = async (method: string) => (await client.request(method)).result;
@@ -24,7 +27,7 @@ async function useEverything(client: CheckingClient): Promise<void> {
     // Its hand-written form has lists of choices, which older revisions lack.
     if (name === "test_elicitation_sep1330_enums" && client.revision < "2025-11-25") continue;
     const { result } = await client.request("tools/call", { name, arguments: ARGUMENTS[name] ?? {} });
-    if (canElicit) assert.equal(result.isError ?? false, name === "test_error_handling", JSON.stringify({ name, result }));
+    if (canElicit) assert.equal(!result || result.isError === true, FAILING.includes(name), JSON.stringify({ name, result }));
   }
   for (const { name } of (await list("prompts/list")).prompts) {
     const { result } = await client.request("prompts/get", { name, arguments: ARGUMENTS[name] });
