@@ -10,7 +10,7 @@ pub use crate::catalog::{Introduction, Pattern, Restriction};
 pub use crate::handler::{Stats, keep_token, kept_token, names};
 pub use crate::protocol::string_end;
 pub use crate::server::Load;
-pub use crate::settings::address::{is_loopback, is_plain};
+pub use crate::settings::address::{is_loopback, is_plain, is_secure};
 pub use crate::transport::http::{Authenticator, Denial};
 
 /// Reading, checking and describing JSON Schemas.
@@ -24,6 +24,7 @@ pub mod schema {
 
 /// Serving what another MCP server owns.
 pub mod relay {
+    pub use crate::handler::apps::MIME_TYPE as APP_MIME_TYPE;
     pub use crate::handler::relay::{Exchange, Relayed, Resumed, error_of, reply_of};
     pub use crate::handler::schema::mirrored_params;
     pub use crate::protocol::{

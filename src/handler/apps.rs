@@ -7,7 +7,8 @@ use serde_json::json;
 use super::entry::Entry;
 use crate::error::StartError;
 
-pub(super) const MIME_TYPE: &str = "text/html;profile=mcp-app";
+/// The media type of an app's page.
+pub const MIME_TYPE: &str = "text/html;profile=mcp-app";
 pub(super) const SCHEME: &str = "ui://";
 
 impl Entry {

@@ -9,7 +9,7 @@ use url::Url;
 
 use super::keys::KeySet;
 use crate::extend::Budget;
-use crate::extend::is_loopback;
+use crate::extend::{is_loopback, is_secure};
 use crate::http_client::{Allowance, Fault, body_within, client_builder};
 use crate::{Error, Result};
 
@@ -21,11 +21,6 @@ const MAX_DOCUMENT_BYTES: usize = 1 << 20;
 struct Metadata {
     issuer: String,
     jwks_uri: String,
-}
-
-/// Whether nobody on the network can read or change what travels to `url`.
-pub(super) fn is_secure(url: &Url) -> bool {
-    url.scheme() == "https" || (url.scheme() == "http" && is_loopback(url))
 }
 
 /// The keys of the issuer called `name`, which parses as `url`.

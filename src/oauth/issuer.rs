@@ -34,7 +34,7 @@ pub(super) struct Issuer {
 
 impl Issuer {
     pub(super) fn new(name: &str) -> Result<Self, StartError> {
-        let url = Url::parse(name).ok().filter(discovery::is_secure);
+        let url = Url::parse(name).ok().filter(crate::extend::is_secure);
         let url = url.filter(crate::extend::is_plain).ok_or_else(|| {
             StartError::new(
                 "MCP_OAUTH_ISSUER must be the https:// URL that tokens have as `iss`, such as https://id.example.com",

@@ -55,7 +55,7 @@ impl ResourceServer {
                 "MCP_OAUTH_ISSUER needs MCP_PUBLIC_URL, the URL that clients are given, such as https://mcp.example.com/mcp",
             )
         })?;
-        if !discovery::is_secure(url) {
+        if !crate::extend::is_secure(url) {
             return Err(StartError::new(
                 "MCP_PUBLIC_URL must start with https://, since tokens are sent to it",
             ));

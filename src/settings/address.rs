@@ -16,6 +16,11 @@ pub(crate) fn is_this_machine(authority: &str) -> bool {
             .is_ok_and(|address| address.to_canonical().is_loopback())
 }
 
+/// Whether nobody on the network can read or change what travels to `url`.
+pub fn is_secure(url: &Url) -> bool {
+    url.scheme() == "https" || (url.scheme() == "http" && is_loopback(url))
+}
+
 pub(crate) fn without_port(authority: &str) -> &str {
     // A bare IPv6 address ends in a colon and digits too.
     if authority.bytes().filter(|byte| *byte == b':').count() > 1 && !authority.starts_with('[') {

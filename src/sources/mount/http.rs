@@ -10,9 +10,8 @@ use tokio::task::{AbortHandle, JoinHandle};
 
 use super::inbox::Event;
 use super::lines::{Line, Lines};
-use super::link::{Link, MAX_MESSAGE_BYTES, Request};
+use super::link::{Link, MAX_MESSAGE_BYTES, Request, too_long};
 use super::lock;
-use super::stdio::too_long;
 use super::throttle::{LINE_COST, Throttle};
 use crate::extend::{Budget, Lane};
 use crate::sources::api::signed::{Fetched, Signed};

@@ -18,7 +18,8 @@ use super::stdio::Pipe;
 use super::throttle::LINE_COST;
 use crate::extend::Budget;
 use crate::extend::relay::{
-    APPS_EXTENSION, Raw, Text, error_of, header_value, parse, parse_value, push_member,
+    APP_MIME_TYPE, APPS_EXTENSION, Raw, Text, error_of, header_value, parse, parse_value,
+    push_member,
 };
 use crate::{Caller, Error, Result};
 
@@ -93,7 +94,7 @@ struct Incoming<'a> {
 /// What toolrack says that it can do, where one answer must do for all callers. It has no roots, since
 /// one caller's would become those of all.
 pub(super) fn shared_capabilities() -> Value {
-    json!({ "elicitation": {}, "sampling": {}, "extensions": { APPS_EXTENSION: { "mimeTypes": ["text/html;profile=mcp-app"] } } })
+    json!({ "elicitation": {}, "sampling": {}, "extensions": { APPS_EXTENSION: { "mimeTypes": [APP_MIME_TYPE] } } })
 }
 
 pub(super) const CLIENT_INFO: &str = concat!(
@@ -402,6 +403,13 @@ impl Link {
         let reason = ended.wait_for(Option::is_some).await;
         reason.ok().and_then(|it| it.clone()).unwrap_or_default()
     }
+}
+
+pub(super) fn too_long() -> String {
+    format!(
+        "gave an answer of over {} MB; ask it for less",
+        MAX_MESSAGE_BYTES >> 20
+    )
 }
 
 pub(super) fn failure(name: &str, what: &str) -> Error {

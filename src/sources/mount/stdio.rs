@@ -10,7 +10,7 @@ use tokio::process::{ChildStderr, ChildStdin, ChildStdout};
 use tokio::sync::Notify;
 
 use super::lines::{Line, Lines};
-use super::link::{Link, MAX_MESSAGE_BYTES, Wire};
+use super::link::{Link, MAX_MESSAGE_BYTES, Wire, too_long};
 use super::lock;
 use super::throttle::{LINE_COST, Throttle};
 use crate::child::Tree;
@@ -129,13 +129,6 @@ async fn read(link: Arc<Link>, mut output: ChildStdout) {
             .spend(cost + if lines.is_skipping() { length / 8 } else { 0 })
             .await;
     }
-}
-
-pub(super) fn too_long() -> String {
-    format!(
-        "gave an answer of over {} MB; ask it for less",
-        MAX_MESSAGE_BYTES >> 20
-    )
 }
 
 /// SDKs write the id either before or after the result.

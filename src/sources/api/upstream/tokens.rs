@@ -11,7 +11,7 @@ use url::{Url, form_urlencoded};
 use super::live::Secret;
 use super::redact::REDACTED;
 use super::{Auth, pool};
-use crate::extend::{Budget, is_loopback, kept_token};
+use crate::extend::{Budget, is_secure, kept_token};
 use crate::http_client::{Allowance, body_within};
 use crate::{Caller, Error, Result};
 
@@ -48,12 +48,9 @@ pub(in crate::sources::api) struct Tokens {
     slots: Mutex<HashMap<String, (Arc<Slot>, Instant)>>,
 }
 
-/// # Errors
-/// If secrets could be read on their way there.
+/// Refuses an address on the way to which secrets could be read.
 pub(in crate::sources::api) fn endpoint_url(text: &str) -> Result<Url> {
-    let url = Url::parse(text)
-        .ok()
-        .filter(|url| url.scheme() == "https" || (url.scheme() == "http" && is_loopback(url)));
+    let url = Url::parse(text).ok().filter(is_secure);
     url.ok_or_else(|| {
         Error::refuse("the token URL must start with https://, since secrets are sent to it")
     })
